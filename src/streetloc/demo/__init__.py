@@ -1,0 +1,1 @@
+"""A rendered town with exact geometry, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""Recall and timing on photos whose positions are known."""

@@ -1,0 +1,1 @@
+"""Backbones, runtimes, the segmenter, the building filter and pooling."""

@@ -1,0 +1,1 @@
+"""Codebooks, shards and the stored index."""

@@ -1,0 +1,1 @@
+"""Roads, sparsifying, stitching and projection."""

@@ -1,0 +1,1 @@
+"""Shortlist, patch-region verification, location and confidence."""

@@ -1,0 +1,1 @@
+"""Folders, tables, camera tags and downloads, read into one record type."""

@@ -1,0 +1,61 @@
+"""The one record type that every source is read into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Sphere:
+    """Where a panorama's pixels lie in the full equirectangular image, as fractions of its size.
+
+    Pitch and roll follow GPano's `PosePitchDegrees` and `PoseRollDegrees`.
+    """
+
+    left: float = 0.0
+    top: float = 0.0
+    width: float = 1.0
+    height: float = 1.0
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """What it takes to decode an image. It holds no position, so a query cannot leak its own.
+
+    `width` and `height` are those of the upright image. `sphere` is None for a flat photo.
+    """
+
+    path: Path
+    width: int
+    height: int
+    sphere: Sphere | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """An image and where it was taken.
+
+    `id` is the source's own id, or else `fingerprint`, which comes from the content. `heading_deg` is the
+    bearing of the centre column; for a cropped panorama, that of the full one. `captured_at` is ISO 8601.
+    """
+
+    id: str
+    fingerprint: str
+    picture: Picture
+    lat: float
+    lon: float
+    heading_deg: float | None = None
+    altitude_m: float | None = None
+    captured_at: str | None = None
+    credit: str | None = None
+    licence: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An input that cannot be used. `reason` is a short fixed phrase to count by; `detail` is one line."""
+
+    path: Path
+    reason: str
+    detail: str
