@@ -1,6 +1,6 @@
 """The one record type that every source is read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -23,13 +23,18 @@ class Sphere:
 class Picture:
     """What it takes to decode an image. It holds no position, so a query cannot leak its own.
 
-    `width` and `height` are those of the upright image. `sphere` is None for a flat photo.
+    `width` and `height` are those of the upright image. `sphere` is None for a flat photo. `data` is the
+    file's content, for an image held in memory. A panorama in several files has either `tiles`, as rows
+    from the top, or `faces`, as front, right, back, left, up and down; `path` is then their common stem.
     """
 
     path: Path
     width: int
     height: int
     sphere: Sphere | None = None
+    data: bytes | None = field(default=None, repr=False)
+    tiles: tuple[tuple[Path, ...], ...] = ()
+    faces: tuple[Path | None, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

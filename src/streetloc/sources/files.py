@@ -1,0 +1,115 @@
+"""Opening image files, with every failure turned into a one-line cause."""
+
+import hashlib
+import io
+import os
+import stat
+import struct
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import pillow_heif
+from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+
+from streetloc.sources.containers import is_complete, png_chunks
+from streetloc.sources.entry import UnusableError
+from streetloc.sources.limits import MAX_IMAGE_BYTES, MAX_PIXELS
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif"}
+)
+PARSER_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    RuntimeError,
+    EOFError,
+    TypeError,
+    LookupError,
+    struct.error,
+)
+"""What Pillow and libheif raise on damaged bytes."""
+
+_FORMATS = (
+    JpegImagePlugin.JpegImageFile.format,
+    PngImagePlugin.PngImageFile.format,
+    WebPImagePlugin.WebPImageFile.format,
+    TiffImagePlugin.TiffImageFile.format,
+    "HEIF",
+)
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
+_SAMPLES, _SAMPLE_BYTES = 8, 32_768
+
+pillow_heif.register_heif_opener()
+# Pillow's own limit is below a 200-megapixel phone photo, and it warns about flaws in tags that it skips.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)")
+
+
+@contextmanager
+def open_file(path: Path, data: bytes | None = None) -> Iterator[tuple[IO[bytes], int]]:
+    """Yield the bytes of an image file, or `data` in its place, and their number."""
+    try:
+        if data is None:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise UnusableError("not an image", "this is not a file", path)
+        size = status.st_size if data is None else len(data)
+        if size == 0:
+            raise UnusableError("empty file", "the file is empty", path)
+        if size > MAX_IMAGE_BYTES:
+            raise UnusableError("too large", f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES:,}", path)
+        with path.open("rb") if data is None else io.BytesIO(data) as file:
+            yield file, size
+    except (FileNotFoundError, NotADirectoryError):
+        raise UnusableError("missing file", "no such file", path) from None
+    except Image.DecompressionBombError:
+        raise UnusableError(
+            "too large", f"the image is over the limit of {MAX_PIXELS:,} pixels", path
+        ) from None
+    except PARSER_ERRORS as error:
+        if isinstance(error, OSError) and error.errno and error.filename:
+            raise UnusableError("unreadable file", os.strerror(error.errno).lower(), path) from None
+        cause = " ".join(str(error).split())
+        raise UnusableError("damaged image", f"the image is truncated or damaged ({cause})", path) from None
+
+
+@contextmanager
+def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
+    """Yield an image whose header is read and within the limits, and whose pixels are still on disk."""
+    with open_file(path, data) as (file, size):
+        try:
+            image = Image.open(file, formats=_FORMATS)
+        except Image.UnidentifiedImageError:
+            file.seek(0)
+            head = file.read(12)
+            if head.startswith(_SIGNATURES) or head[4:] in (b"ftypheic", b"ftypmif1"):
+                raise ValueError("unreadable header") from None
+            raise UnusableError("not an image", "not a JPEG, PNG, WebP, TIFF or HEIC image", path) from None
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if not is_complete(image, file, size):
+            raise UnusableError("damaged image", "the file is truncated", path)
+        if image.format == "PNG" and "exif" not in image.info:
+            # Pillow would decode all the pixels to look for tags behind them.
+            found = (file.read(min(length, size)) for kind, length in png_chunks(file) if kind == b"eXIf")
+            image.info["exif"] = next(found, None)
+        yield image
+
+
+def fingerprint(paths: Sequence[Path]) -> str:
+    """Return 16 hex digits from the files' sizes and content, of which at most 256 KiB each is read."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with open_file(path) as (file, size):
+            digest.update(size.to_bytes(8))
+            if size <= _SAMPLES * _SAMPLE_BYTES:
+                digest.update(file.read())
+                continue
+            for sample in range(_SAMPLES):
+                file.seek((size - _SAMPLE_BYTES) * sample // (_SAMPLES - 1))
+                digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
