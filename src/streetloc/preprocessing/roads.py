@@ -1,0 +1,173 @@
+"""Road networks, read from OpenStreetMap, GraphML or GeoJSON files."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streetloc.arrays import Floats, Ints
+from streetloc.errors import InputError
+
+MAX_FILE_BYTES = 2 * 10**9
+_NOT_ROADS = frozenset({"abandoned", "corridor", "elevator", "platform", "proposed", "razed"})
+_GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
+
+_Line = tuple[Floats, Mapping[str, Any]]
+"""Longitudes and latitudes, (n, 2), and OpenStreetMap tags."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Roads:
+    """Polylines: road `i` has the vertices `offsets[i]:offsets[i + 1]` of `lat` and `lon`, two or more.
+
+    `level[i]` is 0 on the ground, positive on a bridge and negative in a tunnel.
+    """
+
+    lat: Floats
+    lon: Floats
+    offsets: Ints
+    level: Ints
+
+
+def read_roads(path: Path) -> Roads:
+    """Read an .osm.pbf, .osm, GraphML or GeoJSON file, or raise `InputError`."""
+    read = next((read for ending, read in _READERS.items() if path.name.lower().endswith(ending)), None)
+    if read is None:
+        raise InputError(f"{path}: a road file's name must end in one of {', '.join(_READERS)}")
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: over {MAX_FILE_BYTES // 10**9} GB; cut out your area first")
+        lines = [
+            (np.ascontiguousarray(points, float), _level(tags))
+            for points, tags in read(path)
+            if len(points) > 1 and str(tags.get("highway")) not in _NOT_ROADS
+        ]
+    except OSError as error:
+        raise InputError(f"{path}: cannot read roads: {error.strerror}") from error
+    except KeyError as error:
+        raise InputError(f"{path}: cannot read roads: {error} is missing") from error
+    except (AttributeError, IndexError, RuntimeError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: cannot read roads: {' '.join(str(error).split())[:200]}") from error
+    if not lines:
+        raise InputError(f"{path}: holds no roads")
+    lon, lat = np.concatenate([points for points, _ in lines]).T.copy()
+    if not ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).all():
+        raise InputError(f"{path}: coordinates are not longitude and latitude; save the file as EPSG:4326")
+    offsets = np.cumsum([0, *(len(points) for points, _ in lines)])
+    return Roads(lat, lon, offsets, np.array([level for _, level in lines], np.int8))
+
+
+def _level(tags: Mapping[str, Any]) -> int:
+    # OSMnx writes the tags of merged ways as a list, and GeoPandas writes absent ones as "nan".
+    if layer := re.search(r"(?<![\d.])-?[1-9](?!\d)", str(tags.get("layer"))):
+        return int(layer[0])
+    absent = {"none", "nan", "", "no", "false", "f", "0", "building_passage"}
+    bridge, tunnel = (str(tags.get(key)).lower() not in absent for key in ("bridge", "tunnel"))
+    return bridge - tunnel
+
+
+def _read_osm(path: Path) -> Iterator[_Line]:
+    import osmium
+
+    name = path.name.lower()
+    file = osmium.io.File(
+        path.absolute(), "pbf" if name.endswith(".pbf") else name[name.rindex(".osm") + 1 :]
+    )
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    ways = osmium.FileProcessor(file, osmium.osm.WAY).with_filter(osmium.filter.KeyFilter("highway"))
+    try:
+        # Nodes get a pass of their own because Overpass may list them after the ways.
+        with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
+            osmium.apply(nodes, locations)
+        for way in ways.with_filter(locations):
+            assert isinstance(way, osmium.osm.Way)
+            tags = {key: way.tags.get(key) for key in ("highway", "layer", "bridge", "tunnel")}
+            # An extract lacks the nodes beyond its edge.
+            for known, run in groupby((node.location for node in way.nodes), osmium.osm.Location.valid):
+                if known:
+                    yield np.array([(place.lon, place.lat) for place in run]), tags
+    except osmium.InvalidLocationError as error:
+        raise ValueError(error) from error
+
+
+def _read_graphml(path: Path) -> Iterator[_Line]:
+    from defusedxml.ElementTree import iterparse
+
+    names, nodes, edges, crs = {}, {}, [], None
+    for _, element in iterparse(path):
+        kind = element.tag.removeprefix(_GRAPHML)
+        if kind == "key":
+            names[element.get("id")] = element.get("attr.name")
+        elif kind in {"node", "edge", "graph"}:
+            data = {names[item.get("key")]: item.text for item in element.iterfind(f"{_GRAPHML}data")}
+            if kind == "node":
+                nodes[element.get("id")] = float(data["x"]), float(data["y"])
+            elif kind == "edge":
+                tags = {key: data.get(key) for key in ("highway", "layer", "bridge", "tunnel")}
+                edges.append((element.get("source"), element.get("target"), data.get("geometry"), tags))
+            else:
+                crs = data.get("crs")
+            element.clear()
+    unproject, seen = _unprojection(crs), set()
+    for source, target, wkt, tags in edges:
+        points = (
+            tuple(
+                tuple(map(float, pair.split()[:2])) for pair in wkt.partition("(")[2].strip(" )").split(",")
+            )
+            if wkt
+            else (nodes[source], nodes[target])
+        )
+        # A two-way street is saved once in each direction.
+        if points[::-1] not in seen:
+            seen.add(points)
+            yield unproject(np.array(points)), tags
+
+
+def _read_geojson(path: Path) -> Iterator[_Line]:
+    document = json.loads(path.read_bytes())
+    # RFC 7946 has no "crs", but GDAL and QGIS write one for projected layers.
+    unproject = _unprojection(document["crs"]["properties"]["name"] if document.get("crs") else None)
+
+    def lines(item: Any, tags: Mapping[str, Any]) -> Iterator[_Line]:
+        match item["type"]:
+            case "FeatureCollection" | "GeometryCollection":
+                for part in item.get("features", item.get("geometries")):
+                    yield from lines(part, tags)
+            case "Feature" if item["geometry"]:
+                properties = item.get("properties") or {}
+                # GDAL's OpenStreetMap driver packs the rarer tags into one string.
+                packed = re.findall(r'"(\w+)"=>"([^"]*)"', properties.get("other_tags") or "")
+                yield from lines(item["geometry"], dict(packed) | properties)
+            case "LineString" | "MultiLineString" as kind:
+                for line in filter(
+                    None, [item["coordinates"]] if kind == "LineString" else item["coordinates"]
+                ):
+                    yield unproject(np.array([(x, y) for x, y, *_ in line], float)), tags
+
+    return lines(document, {})
+
+
+def _unprojection(crs: str | None) -> Callable[[Floats], Floats]:
+    if crs is None or crs.lower() == "epsg:4326":
+        return lambda points: points
+    from pyproj import Transformer
+
+    transformer = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+    return lambda points: np.column_stack(transformer.transform(points[:, 0], points[:, 1]))
+
+
+_READERS = {
+    ".pbf": _read_osm,
+    ".osm": _read_osm,
+    ".osm.gz": _read_osm,
+    ".osm.bz2": _read_osm,
+    ".graphml": _read_graphml,
+    ".geojson": _read_geojson,
+    ".json": _read_geojson,
+}
