@@ -59,6 +59,6 @@ def _boxes_fit(file: IO[bytes], size: int) -> bool:
         length, kind, long_length = struct.unpack(">I4sQ", head)
         length = long_length if length == 1 else length
         if kind == b"mdat" or length < 8:
-            return offset + length <= size
+            return bool(offset + length <= size)
         offset = file.seek(offset + length)
     return False

@@ -1,5 +1,6 @@
 """What a folder, a table row or a file's tags claim about an image, before the claims are merged."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -40,9 +41,18 @@ class Facts(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Parts:
+    """The files that may make up one panorama: tiles by (column, row), or cube faces by (face, 0)."""
+
+    stem: Path
+    files: Mapping[tuple[int, int], Path]
+    is_cube: bool
+
+
+class Entry(NamedTuple):
     """An image to read, with the claims that outrank its tags. `origin` names its table row."""
 
     path: Path
     facts: Facts = Facts()
     origin: str = ""
+    parts: Parts | None = None

@@ -15,7 +15,7 @@ from streetloc.sources.files import PARSER_ERRORS
 
 _SPHERICAL_CAMERA = re.compile(
     r"theta|360|arashi|gopro (max|fusion)|sm-[cr]2[01]0|lg-r105|virb|labpano|pilot|ladybug|kandao|qoocam|"
-    r"ncTech|istar|mosaic|madv|panono|trimble",
+    r"nctech|istar|mosaic|madv|panono|trimble",
     re.IGNORECASE,
 )
 
@@ -44,7 +44,7 @@ def read_exif(image: Image.Image) -> Facts:
 def pending_orientation(image: Image.Image) -> int:
     """Return the EXIF orientation that is left to apply. The TIFF and HEIC decoders apply their own."""
     orientation = 1 if image.format in ("TIFF", "HEIF") else _main_tags(image).get(Base.Orientation)
-    return int(orientation) if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def _main_tags(image: Image.Image) -> Image.Exif:

@@ -12,15 +12,20 @@ from pathlib import Path
 from typing import IO
 
 import pillow_heif
-from PIL import Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import (
+    Image,
+    JpegImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+    UnidentifiedImageError,
+    WebPImagePlugin,
+)
 
 from streetloc.sources.containers import is_complete, png_chunks
 from streetloc.sources.entry import UnusableError
 from streetloc.sources.limits import MAX_IMAGE_BYTES, MAX_PIXELS
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif"}
-)
+_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif")
 PARSER_ERRORS = (
     OSError,
     ValueError,
@@ -49,6 +54,11 @@ Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, 
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)")
 
 
+def is_image_name(name: str) -> bool:
+    """Say whether a file is named like an image in a supported format, and is not hidden."""
+    return name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+
+
 @contextmanager
 def open_file(path: Path, data: bytes | None = None) -> Iterator[tuple[IO[bytes], int]]:
     """Yield the bytes of an image file, or `data` in its place, and their number."""
@@ -56,14 +66,16 @@ def open_file(path: Path, data: bytes | None = None) -> Iterator[tuple[IO[bytes]
         if data is None:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
-                raise UnusableError("not an image", "this is not a file", path)
+                raise UnusableError("not an image", "this is not a file")
         size = status.st_size if data is None else len(data)
         if size == 0:
-            raise UnusableError("empty file", "the file is empty", path)
+            raise UnusableError("empty file", "the file is empty")
         if size > MAX_IMAGE_BYTES:
-            raise UnusableError("too large", f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES:,}", path)
+            raise UnusableError("too large", f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES:,}")
         with path.open("rb") if data is None else io.BytesIO(data) as file:
             yield file, size
+    except UnusableError as error:
+        raise UnusableError(error.reason, error.detail, path) from None
     except (FileNotFoundError, NotADirectoryError):
         raise UnusableError("missing file", "no such file", path) from None
     except Image.DecompressionBombError:
@@ -83,16 +95,16 @@ def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
     with open_file(path, data) as (file, size):
         try:
             image = Image.open(file, formats=_FORMATS)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             file.seek(0)
             head = file.read(12)
             if head.startswith(_SIGNATURES) or head[4:] in (b"ftypheic", b"ftypmif1"):
                 raise ValueError("unreadable header") from None
-            raise UnusableError("not an image", "not a JPEG, PNG, WebP, TIFF or HEIC image", path) from None
+            raise UnusableError("not an image", "not a JPEG, PNG, WebP, TIFF or HEIC image") from None
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         if not is_complete(image, file, size):
-            raise UnusableError("damaged image", "the file is truncated", path)
+            raise UnusableError("damaged image", "the file is truncated")
         if image.format == "PNG" and "exif" not in image.info:
             # Pillow would decode all the pixels to look for tags behind them.
             found = (file.read(min(length, size)) for kind, length in png_chunks(file) if kind == b"eXIf")

@@ -59,8 +59,12 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """An input that cannot be used. `reason` is a short fixed phrase to count by; `detail` is one line."""
+    """An input that cannot be used. `reason` is a short fixed phrase to count by; `detail` is one line.
+
+    `picture` is set when the image is sound and only its position is wanting.
+    """
 
     path: Path
     reason: str
     detail: str
+    picture: Picture | None = None
