@@ -90,6 +90,14 @@ def test_a_street_cut_into_ways_is_thinned_as_one_even_over_a_bridge():
     assert set(np.diff(np.flatnonzero(keep))) == {10}
 
 
+@pytest.mark.parametrize("along", [(1, 0), (0, 1)], ids=["east", "north"])
+def test_undated_panoramas_are_spaced_evenly_in_any_input_order(along):
+    rng = np.random.default_rng(0)
+    metres = rng.permutation(np.arange(0, 600, 6))
+    records = [shot(*(np.multiply(along, metre) + rng.normal(0, 0.3, 2))) for metre in metres]
+    assert set(np.diff(np.sort(metres[sparsify(records, 10, None)]))) == {12}
+
+
 def test_parallel_lanes_are_thinned_together():
     roads = network((0, [(0, 0), (200, 0)]), (0, [(200, 6), (0, 6)]))
     records = [shot(x, y, heading) for x in range(0, 200, 2) for y, heading in ((0, 90), (6, 270))]

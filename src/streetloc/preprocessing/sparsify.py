@@ -31,11 +31,14 @@ _PairTest = Callable[[Ints, Ints], Mask]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Spots:
-    """Where, which way and when pictures were taken. An unknown heading or time is NaN."""
+    """Where, which way and when pictures were taken. An unknown heading or time is NaN.
+
+    `sweep` is the share of the full circle that a panorama covers, and 0 for a flat photo.
+    """
 
     lat: Floats
     lon: Floats
-    panorama: Mask
+    sweep: Floats
     heading_deg: Floats
     time_s: Floats
 
@@ -49,15 +52,8 @@ def sparsify(
     spots = Spots(
         lat=np.array([record.lat for record in everything], float),
         lon=np.array([record.lon for record in everything], float),
-        panorama=np.array([sphere is not None and sphere.width >= _ALL_ROUND for sphere in spheres], bool),
-        # A partial panorama's heading is not the way that it faces, so it duplicates nothing.
-        heading_deg=np.array(
-            [
-                None if sphere and sphere.width < _ALL_ROUND else record.heading_deg
-                for record, sphere in zip(everything, spheres, strict=True)
-            ],
-            float,
-        ),
+        sweep=np.array([sphere.width if sphere else 0 for sphere in spheres], float),
+        heading_deg=np.array([record.heading_deg for record in everything], float),
         time_s=np.array([to_seconds(record.captured_at) for record in everything], float),
     )
     return thin(spots, spacing_m, roads, np.arange(len(everything)) < len(kept))[len(kept) :]
@@ -101,10 +97,12 @@ def thin(spots: Spots, spacing_m: float, roads: Roads | None = None, fixed: Mask
         return np.asarray((turn <= _DUPLICATE_DEG) & same_road(a, b))
 
     # NaN sorts last. Sweeping across ties packs a street evenly and makes the input's order irrelevant.
-    order = np.lexsort((spots.lon, spots.lat, -spots.time_s))
+    # The sweep is slanted because a street square to it is met in random order, and many follow the compass.
+    order = np.lexsort((spots.lat + 0.6 * spots.lon, -spots.time_s))
+    # Partial panoramas are in neither group: their headings do not say which way they face.
     for group, radius_m, alike in (
-        (spots.panorama, spacing_m * _ROUNDING, same_road),
-        (~spots.panorama & ~np.isnan(spots.heading_deg), min(spacing_m, _DUPLICATE_M), same_view),
+        (spots.sweep >= _ALL_ROUND, spacing_m * _ROUNDING, same_road),
+        ((spots.sweep == 0) & ~np.isnan(spots.heading_deg), min(spacing_m, _DUPLICATE_M), same_view),
     ):
         queue = order[(group & ~fixed)[order]]
         keep[queue] = _choose(xyz, queue, np.flatnonzero(group & fixed), radius_m, alike)[queue]
