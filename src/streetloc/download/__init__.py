@@ -1,0 +1,1 @@
+"""Open street imagery and roads, fetched for a box or a place."""
