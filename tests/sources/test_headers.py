@@ -66,6 +66,7 @@ def test_png_tags_behind_the_pixels_are_read(photo, read):
     [
         ((0, 0), {}, "no position"),
         (HERE, {"GPSLatitude": (IFDRational(0, 0),) * 3}, "no position"),
+        (HERE, {"GPSLatitude": (200.0,) * 200}, "impossible coordinates"),
         ((200, 300), {}, "impossible coordinates"),
     ],
 )

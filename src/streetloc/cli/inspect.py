@@ -49,16 +49,19 @@ def inspect(
     options = SourceOptions(crs, gpx, clock_offset_s, gpx_gap_s, keep_outliers)
     usable: Counter[str | None] = Counter()
     skipped: Counter[str | None] = Counter()
+    example = ""
     with bars() as bar:
         # Lines scrolling by are progress enough, and a bar would tear them.
         progress = silent if sys.stdout.isatty() else bar
         for finding in progress(inspection.inspect(sources, options), "Reading"):
             typer.echo(_json_line(finding) if output is Format.JSON else _text_line(finding))
             (skipped if finding.reason else usable)[finding.reason or finding.kind] += 1
-    summary = f"{_counted(usable, 'usable')}; {_counted(skipped, 'skipped')}"
+            example = example or f"{finding.path}: {finding.problem}"
     if not usable:
-        raise InputError(f"there is nothing to index: {_counted(skipped, 'skipped')}")
-    typer.echo(summary, err=True)
+        raise InputError(
+            f"nothing to index: {_counted(skipped, 'skipped')}; the first is {safe_line(example)}"
+        )
+    typer.echo(f"{_counted(usable, 'usable')}; {_counted(skipped, 'skipped')}", err=True)
 
 
 def _counted(counts: Counter[str | None], label: str) -> str:

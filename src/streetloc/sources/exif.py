@@ -75,7 +75,7 @@ def _number(value: Any) -> float | None:
 
 
 def _degrees(value: object, reference: object) -> float | None:
-    parts = [_number(part) for part in (value if isinstance(value, tuple) else (value,))]
+    parts = [_number(part) for part in (value[:3] if isinstance(value, tuple) else (value,))]
     if not parts or parts[0] is None or None in parts[:2]:
         return None
     # Receivers that give decimal minutes may leave the seconds as 0/0.

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import os
 import stat
 import struct
@@ -51,6 +52,7 @@ _SAMPLES, _SAMPLE_BYTES = 8, 32_768
 pillow_heif.register_heif_opener()
 # Pillow's own limit is below a 200-megapixel phone photo, and it warns about flaws in tags that it skips.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+logging.getLogger("PIL").addHandler(logging.NullHandler())
 warnings.filterwarnings("ignore", module=r"PIL\.(Image|TiffImagePlugin|JpegImagePlugin)")
 
 

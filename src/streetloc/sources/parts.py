@@ -13,7 +13,7 @@ from streetloc.sources.record import Picture, Sphere
 
 _OLD_WIDTH_IN_TILES = {2: 1.625, 4: 3.25, 7: 6.5, 13: 13, 26: 26}
 """By number of columns, for Street View panoramas that are 416·2^zoom wide in tiles of 512."""
-_BLACK = 8
+_BLACK = 3
 _SIDE_FACE_MARGIN = 0.5 - math.atan(math.sqrt(0.5)) / math.pi
 """The share of a panorama's height above the corners of the side faces."""
 

@@ -9,14 +9,18 @@ from streetloc.errors import InputError
         "path,lat,lon,heading\na.jpg,51.5,-0.125,270\n",
         "\ufeffFile Name;Latitude (°);Longitude (°);Bearing\r\na.jpg;51,5;-0,125;-90\r\n;;;\r\n",
         "sep=;\nLNG;Image;Azimuth;LAT\n-0,125;a.jpg;W;51,5",
-        "Photos, with lat and lon\n\nName:,Survey\n\n"
-        'lon\tlat\tfile\theading_deg\n\n-0.125\t51.5\t"a.jpg"\t270\n',
+        (
+            "Photos, with lat and lon\n\nName:,Survey\n\n"
+            'lon\tlat\tfile\theading_deg\n\n-0.125\t51.5\t"a.jpg"\t270\n'
+        ),
         '"path", "lat", "lon", "heading"\r".\\a.jpg", "51,5", "-0,125", 270.0\r',
         "path|lat|lon|yaw\na.jpg|51°30'0\"N|0°7'30\"W|270°\n",
         "X,Y,photo,direction\n-0.125,51.5,a.jpg,270\n",
         "WKT,photo,direction\nPOINT (-0.125 51.5),a.jpg,270\n",
-        "SourceFile,FileName,GPSImgDirection,GPSLatitude,GPSLongitude\n"
-        './a.jpg,x,270,"51 deg 30\' 0.00"" N","0 deg 7\' 30.00"" W"\n',
+        (
+            "SourceFile,FileName,GPSImgDirection,GPSLatitude,GPSLongitude\n"
+            './a.jpg,x,270,"51 deg 30\' 0.00"" N","0 deg 7\' 30.00"" W"\n'
+        ),
         "SourceFile,GPS:GPSLatitude,GPS:GPSLongitude,GPS:GPSLongitudeRef,GPS:GPSImgDirection\na.jpg,51.5,0.125,West,270\n",
         "SourceFile,GPSImgDirection,GPSPosition\na.jpg,270,51.5 -0.125\n",
     ],

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,8 +24,8 @@ _NAMES = {
     "northing": "northing north utmnorth utmnorthing",
     "geometry": "geometry geom wkt",
     "heading": "heading poseheadingdegrees compassangle ca azimuth bearing gpsimgdirection direction yaw",
-    "pitch": "pitch posepitchdegrees",
-    "roll": "roll poserolldegrees",
+    "pitch": "posepitchdegrees pitch",
+    "roll": "poserolldegrees roll",
     "altitude": "altitude alt elevation ele gpsaltitude",
     "altitude_ref": "gpsaltituderef",
     "captured_at": "capturedat capturetime capturedate takenat datetaken subsecdatetimeoriginal "
@@ -55,9 +56,11 @@ class Columns:
 
     def __init__(self, header: Sequence[str]) -> None:
         self.header = header
-        names = [_plain(name) for name in header]
+        named = defaultdict(list)
+        for place, name in enumerate(header):
+            named[_plain(name)].append(place)
         places = {
-            field: [place for alias in aliases.split() for place, name in enumerate(names) if name == alias]
+            field: [place for alias in aliases.split() for place in named[alias]]
             for field, aliases in _NAMES.items()
         }
         self.places = {field: found for field, found in places.items() if found}
@@ -72,10 +75,14 @@ class Columns:
         """Whether a column names the images. Raw MSLS names them by key."""
         return "path" in self.places or {"key", "lat"} <= self.places.keys()
 
+    @property
+    def used(self) -> list[str]:
+        """The names of the columns that mean something."""
+        return [self.header[place] for place in sorted(set().union(*self.places.values()))]
+
     def repeated(self) -> str | None:
         """Return a name that two of the columns in use share."""
-        used = sorted({place for places in self.places.values() for place in places})
-        names = [self.header[place].strip().lower() for place in used]
+        names = [name.strip().lower() for name in self.used]
         return next((name for name in names if names.count(name) > 1), None)
 
     def pick(self, cells: Sequence[object]) -> Row:
@@ -102,5 +109,5 @@ class Sheet:
 
 def _plain(name: str) -> str:
     # ExifTool's -G puts a group before each name, and its -TAG# leaves the mark behind.
-    name = unicodedata.normalize("NFKC", name).lower().strip(": ").rpartition(":")[2]
+    name = unicodedata.normalize("NFKC", name[:100]).lower().strip(": ").rpartition(":")[2]
     return re.sub(r"[\W_]", "", _UNITS.sub("", name))

@@ -22,11 +22,12 @@ def read_geojson(path: Path) -> Sheet:
             raise NotAnImageTableError(f"{path}: it is not a GeoJSON FeatureCollection")
     header = list(dict.fromkeys(name for feature in features for name in _cells(feature)))
     columns = Columns(header)
+    used = Columns(columns.used)
 
     def rows() -> Iterator[tuple[str, Row]]:
         for number, feature in enumerate(features, 1):
             cells = _cells(feature)
-            yield f"feature {number}", columns.pick([cells.get(name) for name in header])
+            yield f"feature {number}", used.pick([cells.get(name) for name in used.header])
 
     # RFC 7946 dropped this member, but GDAL and QGIS still write it for projected layers.
     match document.get("crs"):
