@@ -70,6 +70,11 @@ def test_pbf_and_gzip_hold_the_same_roads(tmp_path):
     assert lines(tmp_path / "a.osm.gz") == [STREET, BRIDGE]
 
 
+def test_roads_drawn_in_an_editor_are_read(tmp_path):
+    body = (NODES_XML + WAYS_XML).replace('id="2"', 'id="-2"').replace('ref="2"', 'ref="-2"')
+    assert lines(osm(tmp_path, body)) == [STREET, BRIDGE]
+
+
 def test_a_way_is_cut_where_an_extract_lacks_its_nodes(tmp_path):
     path = osm(tmp_path, NODES_XML + way(1, [1, 2, 99, 4, 5, 98, 3], highway="service"))
     assert lines(path) == [(0, [NODES[1], NODES[2]]), (0, [NODES[4], NODES[5]])]

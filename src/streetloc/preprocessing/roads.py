@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,13 @@ def _read_osm(path: Path) -> Iterator[_Line]:
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
     ways = osmium.FileProcessor(file, osmium.osm.WAY).with_filter(osmium.filter.KeyFilter("highway"))
+
+    @cache
+    def drawn() -> dict[int, Any]:
+        """Locate the nodes that an editor has not uploaded, whose negative ids osmium does not index."""
+        nodes: Any = osmium.FileProcessor(file, osmium.osm.NODE)
+        return {node.id: osmium.osm.Location(node.lon, node.lat) for node in nodes if node.id < 0}
+
     try:
         # Nodes get a pass of their own because Overpass may list them after the ways.
         with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
@@ -88,8 +96,9 @@ def _read_osm(path: Path) -> Iterator[_Line]:
         for way in ways.with_filter(locations):
             assert isinstance(way, osmium.osm.Way)
             tags = {key: way.tags.get(key) for key in ("highway", "layer", "bridge", "tunnel")}
+            places = (drawn().get(n.ref, n.location) if n.ref < 0 else n.location for n in way.nodes)
             # An extract lacks the nodes beyond its edge.
-            for known, run in groupby((node.location for node in way.nodes), osmium.osm.Location.valid):
+            for known, run in groupby(places, osmium.osm.Location.valid):
                 if known:
                     yield np.array([(place.lon, place.lat) for place in run]), tags
     except osmium.InvalidLocationError as error:
