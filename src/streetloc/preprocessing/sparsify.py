@@ -25,6 +25,7 @@ _ALL_ROUND = 0.9
 _ROUNDING = 0.998
 # Bounds the pairs in memory when thousands of pictures share one spot.
 _BATCH = 1024
+_CELL_HASH = (73_856_093, 19_349_663, 83_492_791)
 
 _PairTest = Callable[[Ints, Ints], Mask]
 
@@ -111,7 +112,7 @@ def thin(spots: Spots, spacing_m: float, roads: Roads | None = None, fixed: Mask
 
 def _choose(xyz: Floats, queue: Ints, fixed: Ints, radius_m: float, alike: _PairTest) -> Mask:
     """Keep each spot of `queue` in turn, unless one that is kept, near and alike came before it."""
-    from rtree.index import Index, Property, RT_Quadratic
+    from rtree.index import Index, Property
     from scipy.spatial import KDTree
 
     keep = np.zeros(len(xyz), bool)
@@ -121,15 +122,22 @@ def _choose(xyz: Floats, queue: Ints, fixed: Ints, radius_m: float, alike: _Pair
     def stands_in(a: Ints, b: Ints) -> Mask:
         return np.asarray((np.linalg.norm(xyz[a] - xyz[b], axis=1) < radius_m) & alike(a, b))
 
+    # Every visit copies a whole node, so small nodes are much faster than the default 100 entries.
     shape = Property(dimension=3, leaf_capacity=16, index_capacity=16, near_minimum_overlap_factor=8)
-    shape.variant, shape.fill_factor = RT_Quadratic, 0.4
     kept = Index(*([(fixed, xyz[fixed], xyz[fixed])] if len(fixed) else []), properties=shape)
-    for batch in np.split(queue, range(_BATCH, len(queue), _BATCH)):
+    # What stood in for one spot in a grid cell usually does for the next, which spares most R-tree searches.
+    guess = np.full(2 * len(xyz) + 1, -1)
+    cell = (xyz // max(radius_m * 0.7, 1)).astype(np.int64) @ _CELL_HASH % len(guess)
+    for waiting in np.split(queue, range(_BATCH, len(queue), _BATCH)):
+        guessed = guess[cell[waiting]]
+        batch = waiting[(guessed < 0) | ~stands_in(waiting, guessed)]
         boxes = xyz[batch] - radius_m, xyz[batch] + radius_m
         neighbours, counts = kept.intersection_v(*boxes)  # type: ignore[no-untyped-call]
         askers = np.repeat(batch, counts.astype(int))
+        covered = stands_in(askers, neighbours)
+        guess[cell[askers[covered]]] = neighbours[covered]
         keep[batch] = True
-        keep[askers[stands_in(askers, neighbours)]] = False
+        keep[askers[covered]] = False
         rest = batch[keep[batch]]
         pairs = KDTree(xyz[rest]).query_pairs(radius_m, output_type="ndarray")
         pairs = pairs[stands_in(*rest[pairs.T])]
@@ -139,4 +147,5 @@ def _choose(xyz: Floats, queue: Ints, fixed: Ints, radius_m: float, alike: _Pair
                 keep[b] = False
         for spot in rest[keep[rest]].tolist():
             kept.insert(spot, xyz[spot].tolist())
+            guess[cell[spot]] = spot
     return keep
