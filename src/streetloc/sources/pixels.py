@@ -38,7 +38,7 @@ def decode(path: Path, shrink: int = 1, data: bytes | None = None) -> Pixels:
 
 
 def _decode_clean_jpeg(data: bytes, size: tuple[int, int], shrink: int) -> Pixels | None:
-    """Decode straight into an array, in half Pillow's time. Return None for a file with harmless flaws."""
+    """Decode straight into an array, sparing Pillow's copies. Return None for a file with harmless flaws."""
     width, height = (math.ceil(side / shrink) for side in size)
     try:
         pixels: Pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height)
