@@ -1,6 +1,56 @@
-"""Say where in a city a street photo was taken."""
+"""Say where in a city a street photo was taken.
+
+The names in `__all__` are the public API. Each is imported when first used, which keeps start-up quick.
+"""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 # These libraries send usage data unless told otherwise before they are imported.
-os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1")
+
+if TYPE_CHECKING:
+    from streetloc.areas import Circle
+    from streetloc.configs.recipes import load_recipe
+    from streetloc.download.options import DownloadOptions
+    from streetloc.download.run import download_imagery
+    from streetloc.errors import DownloadError, InputError, ModelError, StoreError, StreetlocError
+    from streetloc.evaluation.evaluate import compare, evaluate
+    from streetloc.evaluation.report import Evaluation
+    from streetloc.index_build.summary import IndexInfo, info
+    from streetloc.pipeline.build import BuildSummary, build
+    from streetloc.pipeline.locate import Locator
+    from streetloc.query.results import Candidate, Location
+    from streetloc.sources.inspection import inspect
+    from streetloc.sources.options import SourceOptions
+
+__version__ = "0.1.0"
+__all__ = [
+    "BuildSummary", "Candidate", "Circle", "DownloadError", "DownloadOptions", "Evaluation", "IndexInfo",
+    "InputError", "Location", "Locator", "ModelError", "SourceOptions", "StoreError", "StreetlocError",
+    "build", "compare", "download_imagery", "evaluate", "info", "inspect", "load_recipe",
+]  # fmt: skip
+_HOMES = {
+    "areas": "Circle",
+    "configs.recipes": "load_recipe",
+    "download.options": "DownloadOptions",
+    "download.run": "download_imagery",
+    "errors": "DownloadError InputError ModelError StoreError StreetlocError",
+    "evaluation.evaluate": "compare evaluate",
+    "evaluation.report": "Evaluation",
+    "index_build.summary": "IndexInfo info",
+    "pipeline.build": "BuildSummary build",
+    "pipeline.locate": "Locator",
+    "query.results": "Candidate Location",
+    "sources.inspection": "inspect",
+    "sources.options": "SourceOptions",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

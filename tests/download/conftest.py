@@ -16,7 +16,7 @@ from PIL import Image
 
 from streetloc.download import client
 from streetloc.download.options import DownloadOptions
-from streetloc.download.run import download
+from streetloc.download.run import download_imagery as download
 from streetloc.geodesy import move
 
 

@@ -60,7 +60,7 @@ def download(
     from streetloc.download import run
 
     with bars() as progress:
-        report = run.download(folder, where, options, progress)
+        report = run.download_imagery(folder, where, options, progress)
     typer.echo(f"Found {report.found:,} pictures in {report.area}.")
     done = "to download" if dry_run else "downloaded"
     typer.echo(

@@ -3,13 +3,13 @@
 import json
 import sys
 from collections import Counter
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
+from streetloc.cli.options import Format, Output
 from streetloc.cli.source_options import (
     DEFAULT_GPX_GAP_S,
     ClockOffset,
@@ -27,16 +27,9 @@ if TYPE_CHECKING:
     from streetloc.sources.inspection import Finding
 
 
-class Format(StrEnum):
-    """How findings are printed."""
-
-    TEXT = "text"
-    JSON = "json"
-
-
 def inspect(
     sources: Sources,
-    output: Annotated[Format, typer.Option("--format", help="json prints an object a line.")] = Format.TEXT,
+    output: Output = Format.TEXT,
     crs: Crs = None,
     gpx: Gpx = None,
     clock_offset_s: ClockOffset = None,

@@ -59,8 +59,8 @@ class DownloadReport:
     failures: tuple[str, ...]
 
 
-def download(
-    folder: Path,
+def download_imagery(
+    folder: Path | str,
     where: str | Box,
     options: DownloadOptions = DownloadOptions(),  # noqa: B008
     progress: Progress = silent,
@@ -69,6 +69,7 @@ def download(
 
     Calling it again resumes, or adds another area or service. Single failures are in the report.
     """
+    folder = Path(folder)
     check_spacing(options.spacing_m)
     if options.service not in _SERVICES:
         raise InputError(f"unknown service '{options.service}'; choose from {', '.join(_SERVICES)}")

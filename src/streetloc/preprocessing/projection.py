@@ -56,6 +56,12 @@ class Camera:
         rays = np.stack([right * forward, forward, up * forward], axis=-1)
         return np.asarray(rays @ _rotation(self.yaw_deg, self.pitch_deg, self.roll_deg).T)
 
+    def project(self, rays: Floats) -> Floats:
+        """Return the pixel coordinates, (..., 2), of directions in front of the camera."""
+        local = rays @ _rotation(self.yaw_deg, self.pitch_deg, self.roll_deg)
+        centre = (self.width - 1) / 2, (self.height - 1) / 2
+        return np.asarray(local[..., ::2] / local[..., 1:2] * (self.focal_px, -self.focal_px) + centre)
+
 
 def cut_views(pixels: Pixels, sphere: Sphere, cameras: Sequence[Camera]) -> list[Pixels | None]:
     """Return what each camera sees of a panorama, or None where most of that lies outside its crop.

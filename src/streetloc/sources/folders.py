@@ -24,7 +24,8 @@ _UNSUPPORTED = (*_RAW, ".avif", ".bmp", ".gif", ".jp2", ".jxl", ".360", ".insv",
 class Walk:
     """One pass through folders, which meets each folder once however many links lead to it."""
 
-    def __init__(self, options: SourceOptions) -> None:
+    def __init__(self, options: SourceOptions, *, tables: bool = True) -> None:
+        self._table_suffixes = _TABLE_SUFFIXES if tables else ()
         self._options = options
         self._visited: set[tuple[int, int] | Path] = set()
         self._listed: set[int] = set()
@@ -42,7 +43,7 @@ class Walk:
         if "manifest.json" in files and "shards" in folders:
             return
         yield from self._table_rows(
-            folder, [name for name in files if name.lower().endswith(_TABLE_SUFFIXES)]
+            folder, [name for name in files if name.lower().endswith(self._table_suffixes)]
         )
         images = [name for name in files if is_image_name(name)]
         yield from self._images(folder, images)

@@ -1,13 +1,13 @@
 """What a build would see in some sources."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from streetloc.sources.options import SourceOptions
 from streetloc.sources.record import Problem
-from streetloc.sources.scan import scan
+from streetloc.sources.scan import Sources, scan
 
 Kind = Literal["flat", "panorama"]
 
@@ -31,7 +31,7 @@ class Finding:
     licence: str | None = None
 
 
-def inspect(sources: Sequence[Path], options: SourceOptions = SourceOptions()) -> Iterator[Finding]:  # noqa: B008
+def inspect(sources: Sources, options: SourceOptions | None = None) -> Iterator[Finding]:
     """Yield a finding for each image, without decoding it or loading a model. Raises as `scan` does."""
     for item in scan(sources, options):
         picture = item.picture

@@ -20,17 +20,24 @@ from streetloc.sources.tables.table import READERS, Table
 
 _OTHER_TABLES = (".xlsx", ".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz")
 _SAME_PLACE_DEG = 0.01
+Sources = Path | str | Sequence[Path | str]
 
 
-def scan(sources: Sequence[Path], options: SourceOptions = SourceOptions()) -> Iterator[Record | Problem]:  # noqa: B008
+def as_paths(sources: Sources) -> list[Path]:
+    """Return one source or several as a list."""
+    return [Path(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
+
+
+def scan(sources: Sources, options: SourceOptions | None = None) -> Iterator[Record | Problem]:
     """Yield a record or a problem for each image, in a stable order, reading only headers.
 
     A missing source, or an unusable table or track, raises `InputError` before anything is yielded.
     """
+    options = options or SourceOptions()
     if options.crs:
         reference_system(options.crs)
     track = Track(options.gpx, options.clock_offset_s, options.gpx_max_gap_s) if options.gpx else None
-    for source, items in [(source, _open(source, options)) for source in sources]:
+    for source, items in [(source, _open(source, options)) for source in as_paths(sources)]:
         item = None
         for item in items:
             yield item if isinstance(item, Problem) else _read(item, options, track)

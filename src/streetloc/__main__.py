@@ -1,0 +1,5 @@
+"""`python -m streetloc`."""
+
+from streetloc.cli.app import main
+
+main()

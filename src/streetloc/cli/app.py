@@ -1,0 +1,40 @@
+"""The `streetloc` command. Its modules import the heavy libraries only when a command runs."""
+
+import sys
+
+import typer
+
+from streetloc import __version__
+from streetloc.cells import safe_line
+from streetloc.cli import build, demo, download, evaluate, info, inspect, locate, train
+from streetloc.errors import StreetlocError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    demo.demo,
+    download.download,
+    inspect.inspect,
+    build.build,
+    locate.locate,
+    evaluate.evaluate,
+    info.info,
+):
+    app.command()(command)
+app.add_typer(train.app, name="train")
+
+
+@app.callback(invoke_without_command=True)
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Say where in a city a street photo was taken."""
+    if version:
+        typer.echo(f"streetloc {__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    """Run a command, and report an expected failure in one line."""
+    try:
+        app(prog_name="streetloc")
+    except (StreetlocError, OSError) as error:
+        typer.echo(f"error: {safe_line(error)}", err=True)
+        sys.exit(1)

@@ -1,0 +1,76 @@
+"""`streetloc build`."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import streetloc
+from streetloc.cells import safe_line
+from streetloc.cli import source_options as source
+from streetloc.cli.bars import bars
+from streetloc.cli.options import Device, Format, IndexFolder, Output, print_fields
+
+if TYPE_CHECKING:
+    from streetloc.sources.record import Problem
+
+_EXAMPLES = 3
+
+
+def build(
+    index: IndexFolder,
+    sources: source.Sources,
+    roads: Annotated[Path | None, typer.Option(help="An .osm.pbf, .osm, GraphML or GeoJSON file.")] = None,
+    recipe: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="default")] = None,
+    spacing: Annotated[
+        float | None,
+        typer.Option(metavar="METRES", help="Between panoramas; 0 keeps all.", show_default="10"),
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Make the index again from these sources alone.")
+    ] = False,
+    device: Device = "auto",
+    output: Output = Format.TEXT,
+    crs: source.Crs = None,
+    gpx: source.Gpx = None,
+    clock_offset_s: source.ClockOffset = None,
+    gpx_gap_s: source.GpxGap = source.DEFAULT_GPX_GAP_S,
+    keep_outliers: source.KeepOutliers = False,
+) -> None:
+    """Index images with known positions. On an existing index, resume and add what is new."""
+    options = streetloc.SourceOptions(crs, gpx, clock_offset_s, gpx_gap_s, keep_outliers)
+    with bars() as progress:
+        summary = streetloc.build(
+            index,
+            sources,
+            roads=roads,
+            recipe=recipe,
+            spacing_m=spacing,
+            refit=refit,
+            device=device,
+            options=options,
+            progress=progress,
+        )
+    fields = asdict(summary) | {"seconds": round(summary.seconds, 1)}
+    if output is Format.JSON:
+        fields["skipped"] = [
+            {"path": p.path, "reason": p.reason, "detail": p.detail} for p in summary.skipped
+        ]
+        print_fields(fields, output)
+    else:
+        print_fields(fields | {"skipped": len(summary.skipped)})
+        _explain(summary.skipped)
+
+
+def _explain(skipped: "list[Problem]") -> None:
+    by_reason = defaultdict(list)
+    for problem in skipped:
+        by_reason[problem.reason].append(problem)
+    for reason, problems in by_reason.items():
+        typer.echo(f"\nskipped, {reason}: {len(problems):,}")
+        for problem in problems[:_EXAMPLES]:
+            typer.echo(safe_line(f"  {problem.path}: {problem.detail}"))
+        if len(problems) > _EXAMPLES:
+            typer.echo("  ... --format json lists them all")

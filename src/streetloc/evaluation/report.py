@@ -1,0 +1,95 @@
+"""Turning the outcome of each photo into one index's figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from streetloc.arrays import Floats
+from streetloc.evaluation import measures
+from streetloc.query.results import Location
+from streetloc.sources.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One photo's answer beside the truth. Errors are those of the best guess, whatever its status."""
+
+    truth: Record
+    location: Location
+    answerable: bool
+    rank: float
+    oracle_rank: float
+    error_m: float
+    tag_error_m: float
+    heading_error_deg: float
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One index's figures; shares are in percent. See the manual's page on evaluation for each one."""
+
+    index: str
+    recipe: str
+    regions: int
+    radius_m: float
+    queries: int
+    unanswerable: int
+    skipped: int
+    duplicates: int
+    recall: dict[int, float]
+    recall_at_1_interval: tuple[float, float] | None
+    oracle_recall: dict[int, float]
+    median_error_m: float | None
+    median_tag_error_m: float | None
+    median_heading_error_deg: float | None
+    located: float
+    located_precision: float | None
+    precision_by_coverage: dict[int, float]
+    calibration_error: float
+    stage_ms: dict[str, float]
+    shard_bytes: int
+    features: int
+    filter_rate: float | None
+    outcomes: list[Outcome] = field(repr=False)
+
+    def to_dict(self) -> dict[str, object]:
+        """Return the object that `--format json` prints: everything but the outcomes."""
+        return {part.name: getattr(self, part.name) for part in fields(self) if part.name != "outcomes"}
+
+
+def figures(outcomes: Sequence[Outcome], radius_m: float) -> dict[str, object]:
+    """Compute the fields of an `Evaluation` that depend on outcomes alone."""
+
+    def column(name: str) -> Floats:
+        return np.array([getattr(outcome, name) for outcome in outcomes])
+
+    answerable, ranks = column("answerable").astype(bool), column("rank")
+    streets = measures.group_streets(*np.array([(o.truth.lat, o.truth.lon) for o in outcomes]).T)
+    right = column("error_m") <= radius_m
+    located = np.array([outcome.location.status == "located" for outcome in outcomes])
+    confidence = np.array([outcome.location.confidence for outcome in outcomes], float)
+    stages = dict.fromkeys(stage for outcome in outcomes for stage in outcome.seconds)
+    return {
+        "queries": len(outcomes),
+        "unanswerable": int((~answerable).sum()),
+        "recall": measures.recall_curve(ranks[answerable]),
+        "recall_at_1_interval": measures.street_interval(ranks[answerable] == 1, streets[answerable]),
+        "oracle_recall": measures.recall_curve(column("oracle_rank")[answerable]),
+        "median_error_m": _median(column("error_m")[answerable]),
+        "median_tag_error_m": _median(column("tag_error_m")[answerable]),
+        "median_heading_error_deg": _median(column("heading_error_deg")[answerable]),
+        "located": round(100 * float(located.mean()), 1),
+        "located_precision": round(100 * float(right[located].mean()), 1) if located.any() else None,
+        "precision_by_coverage": measures.precision_by_coverage(confidence, right),
+        "calibration_error": measures.calibration_error(confidence, right),
+        "stage_ms": {
+            s: round(1000 * float(np.mean([o.seconds.get(s, 0) for o in outcomes])), 1) for s in stages
+        },
+    }
+
+
+def _median(values: Floats) -> float | None:
+    known = values[~np.isnan(values)]
+    return round(float(np.median(known)), 2) if len(known) and np.isfinite(np.median(known)) else None

@@ -1,0 +1,34 @@
+"""Choosing the extractor that a recipe names."""
+
+from pathlib import Path
+
+from streetloc.configs.settings import FeatureSettings
+from streetloc.features.cache import CachedExtractor
+from streetloc.features.local import Extractor
+from streetloc.features.orb import OrbExtractor
+from streetloc.features.patches import PatchExtractor, dinov2_model
+from streetloc.features.pyramid import PyramidExtractor, resnet_model
+from streetloc.features.runtime import load_network
+from streetloc.features.weights import Weights, find_weights
+
+
+def load_extractor(
+    settings: FeatureSettings,
+    device: str,
+    weights: Weights | None = None,
+    *,
+    parallel: bool = True,
+    cache: Path | None = None,
+) -> Extractor:
+    """Load the extractor. An index passes its own `weights`, and then a cached export is all that is read."""
+    weights = weights or find_weights(settings)
+    extractor: Extractor
+    if settings.kind == "dinov2":
+        extractor = PatchExtractor(load_network(dinov2_model(settings, weights), device, parallel=parallel))
+    elif settings.kind == "resnet":
+        extractor = PyramidExtractor(
+            load_network(resnet_model(settings, weights), device, parallel=parallel), settings
+        )
+    else:
+        extractor = OrbExtractor(settings)
+    return CachedExtractor(extractor, f"{settings} {weights.identity}", cache) if cache else extractor

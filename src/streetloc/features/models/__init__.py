@@ -1,0 +1,1 @@
+"""The PyTorch modules. Nothing else under `features` imports PyTorch until a model must be made."""

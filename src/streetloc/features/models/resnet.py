@@ -1,0 +1,50 @@
+"""ResNet-50 up to conv4, and DELF's attention head."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from streetloc.features.models.dinov2 import ImageNetInput
+
+CHANNELS = 1024
+
+
+class AttentionHead(nn.Module):
+    """Maps features, (batch, channels, rows, columns), to positive scores, (batch, 1, rows, columns)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv2d(CHANNELS, 512, 1), nn.BatchNorm2d(512), nn.ReLU(), nn.Conv2d(512, 1, 1)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Score every cell."""
+        return functional.softplus(self.layers(features))
+
+
+class Conv4(nn.Module):
+    """Maps bytes, (batch, height, width, 3), to cells, (batch, rows, columns, 1025).
+
+    The last channel is the head's score or, without a head, the length of the other 1,024.
+    """
+
+    def __init__(self, weights: Mapping[str, Tensor], head: Mapping[str, Tensor] | None) -> None:
+        from transformers import ResNetConfig, ResNetModel
+
+        super().__init__()
+        self.input = ImageNetInput()
+        self.trunk = ResNetModel(ResNetConfig(depths=[3, 4, 6], hidden_sizes=[256, 512, CHANNELS]))
+        found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
+        self.trunk.load_state_dict({name: found[name] for name in self.trunk.state_dict()})
+        self.head = AttentionHead() if head else None
+        if self.head and head:
+            self.head.load_state_dict(head)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """Describe and score a batch."""
+        cells = self.trunk(self.input(pixels)).last_hidden_state
+        scores = self.head(cells) if self.head else torch.linalg.vector_norm(cells, dim=1, keepdim=True)
+        return torch.cat([cells, scores.to(cells.dtype)], 1).permute(0, 2, 3, 1)

@@ -1,0 +1,64 @@
+"""DINOv2 features: one for each patch of a view."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from streetloc.arrays import Floats, Pixels
+from streetloc.configs.settings import Dinov2Settings
+from streetloc.features.local import Features
+from streetloc.features.runtime import Model, Network
+from streetloc.features.weights import SHIPPED, Weights
+
+if TYPE_CHECKING:
+    from torch import nn
+
+PATCH_PX = 14
+
+
+def dinov2_model(settings: Dinov2Settings, weights: Weights) -> Model:
+    """Describe the network that `settings` names."""
+
+    def make() -> "nn.Module":
+        from streetloc.features.models.dinov2 import Dinov2
+
+        with weights.loaded(settings.model, f"DINOv2 with a block {settings.block}") as (backbone, head):
+            return Dinov2(backbone | head, settings.block)
+
+    ranges = SHIPPED / f"ranges-{weights.backbone_sha256[:12]}.safetensors"
+    example = np.zeros((5 * PATCH_PX, 7 * PATCH_PX, 3), np.uint8)
+    return Model(
+        f"dinov2 {weights.identity} {settings.block}", make, example, ranges if ranges.exists() else None
+    )
+
+
+def patch_grid(width: float, height: float) -> tuple[int, int]:
+    """Return how many columns and rows of patches come nearest to a size."""
+    return max(round(width / PATCH_PX), 1), max(round(height / PATCH_PX), 1)
+
+
+def whole_patches(view: Pixels) -> Pixels:
+    """Stretch a view by a few pixels, so that patches cover it exactly."""
+    size = [count * PATCH_PX for count in patch_grid(view.shape[1], view.shape[0])]
+    return view if size == [view.shape[1], view.shape[0]] else np.asarray(cv2.resize(view, size), np.uint8)
+
+
+class PatchExtractor:
+    """Keeps every patch."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self.batch = network, network.batch
+
+    def __call__(self, views: Sequence[Pixels]) -> list[Features]:
+        """Return each view's patches, along rows."""
+        return [_from_grid(grid) for grid in self._network([whole_patches(view) for view in views])]
+
+
+def _from_grid(grid: Floats) -> Features:
+    rows, columns, channels = grid.shape
+    xy = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows)
+    return Features(
+        grid.reshape(-1, channels), xy.astype(np.float32, order="C"), np.ones(len(xy), np.float32)
+    )

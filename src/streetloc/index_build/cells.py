@@ -1,0 +1,141 @@
+"""The inverted index: k-means cells, found through HNSW, that list PQ codes.
+
+Codes do not depend on their cell, so cells are fitted again as an index grows, from the codes alone.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from streetloc.arrays import Floats, Ints, Mask
+from streetloc.features.reduction import unit
+from streetloc.index_build.codebooks import Codebook, k_means
+from streetloc.index_build.shards import Shard
+from streetloc.progress import Progress
+
+MAX_CELLS = 2**16
+_HNSW_LINKS = 32
+_POINTS_PER_CELL = 32
+_MAX_TRAINING_FLOATS = 2**27
+_GROWTH = 4
+_SCANNED_SHARE = 1 / 8
+"""Of pooled vectors, which cluster loosely."""
+_SCANNED_VECTORS = 40_000
+_SCANNED_FEATURES = 2000
+
+
+def count_cells(entries: int, pooled: bool) -> int:
+    """Return a power of two that suits the number of codes; 1 while a search would scan them all anyway."""
+    if entries <= (_SCANNED_VECTORS if pooled else _SCANNED_FEATURES):
+        return 1
+    wanted = math.sqrt(entries) * (1 if pooled else 4)
+    return int(min(2 ** round(math.log2(wanted)), MAX_CELLS))
+
+
+def update_cells(
+    shards: Sequence[Shard],
+    column: str,
+    codebook: Codebook,
+    old: Mapping[str, NDArray[Any]],
+    progress: Progress,
+) -> dict[str, NDArray[Any]]:
+    """Return the tensors of a cells file: `centroids`, their `graph`, and each shard's cell numbers."""
+    entries = sum(int(shard.starts[column][-1]) for shard in shards)
+    count = count_cells(entries, column == "pooled")
+    if not old or not count / _GROWTH < len(old["centroids"]) < count * _GROWTH:
+        old = _fit_cells(shards, column, codebook, count, entries)
+    cells = {key: old[key] for key in ("centroids", "graph")}
+    finder = _load_finder(cells)
+    for shard in progress(shards, "Listing", len(shards)):
+        cells[shard.path.stem] = _cells_of(shard, column, codebook, old, finder)
+    return cells
+
+
+class InvertedIndex:
+    """Searches the codes of `column` by inner product; ids are view numbers across `shards`."""
+
+    def __init__(
+        self, shards: Sequence[Shard], column: str, codebook: Codebook, cells: Mapping[str, NDArray[Any]]
+    ) -> None:
+        quantizer = codebook.quantizer
+        cells = cells or _one_cell(quantizer.d)
+        self._pooled = column == "pooled"
+        self._finder = _load_finder(cells)
+        metric = faiss.METRIC_INNER_PRODUCT
+        lists = faiss.IndexIVFPQ(
+            self._finder, quantizer.d, self._finder.ntotal, quantizer.M, quantizer.nbits, metric
+        )
+        lists.by_residual, lists.pq, lists.is_trained = False, quantizer, True
+        first = 0
+        for shard in shards:
+            numbers = _cells_of(shard, column, codebook, cells, self._finder).astype("<u2")
+            prefixes = numbers.view(np.uint8).reshape(-1, 2)[:, : lists.coarse_code_size()]
+            views = first + np.repeat(np.arange(shard.view_count), np.diff(shard.starts[column]))
+            lists.add_sa_codes(np.hstack([prefixes, shard.column(column)]), views)
+            first += shard.view_count
+        self._lists = faiss.IndexIVFPQFastScan(lists) if quantizer.nbits == 4 else lists
+
+    def search(self, vectors: Floats, count: int, allowed: Mask | None = None) -> tuple[Floats, Ints]:
+        """Return similarities and view numbers, (vectors, count), best first and padded with view -1."""
+        cells, entries = self._lists.nlist, max(self._lists.ntotal, 1)
+        scanned = max(_SCANNED_VECTORS, entries * _SCANNED_SHARE) if self._pooled else _SCANNED_FEATURES
+        options = faiss.SearchParametersIVF()
+        if allowed is not None:
+            bitmap = np.packbits(allowed, bitorder="little")
+            options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 - Faiss does not keep it alive.
+            scanned /= max(allowed.mean(), 1e-9)
+        options.nprobe = min(math.ceil(cells * scanned / entries), cells)
+        options.quantizer_params = walk = faiss.SearchParametersHNSW()
+        walk.efSearch = max(2 * options.nprobe, 32)
+        similarities, views = self._lists.search(
+            np.ascontiguousarray(vectors, np.float32), count, params=options
+        )
+        return similarities, views
+
+
+def _fit_cells(
+    shards: Sequence[Shard], column: str, codebook: Codebook, count: int, entries: int
+) -> dict[str, NDArray[Any]]:
+    dimensions = codebook.quantizer.d
+    if count == 1:
+        return _one_cell(dimensions)
+    step = math.ceil(entries / min(count * _POINTS_PER_CELL, _MAX_TRAINING_FLOATS // dimensions))
+    points = codebook.decode(np.concatenate([shard.column(column)[::step].copy() for shard in shards]))
+    return _with_graph(k_means(points, count, spherical=True))
+
+
+def _one_cell(dimensions: int) -> dict[str, NDArray[Any]]:
+    return _with_graph(unit(np.ones((1, dimensions), np.float32)))
+
+
+def _with_graph(centroids: Floats) -> dict[str, NDArray[Any]]:
+    finder = faiss.IndexHNSWFlat(centroids.shape[1], _HNSW_LINKS, faiss.METRIC_INNER_PRODUCT)
+    finder.add(centroids)
+    writer = faiss.VectorIOWriter()
+    faiss.write_index(finder, writer, faiss.IO_FLAG_SKIP_STORAGE)
+    return {"centroids": centroids, "graph": faiss.vector_to_array(writer.data)}
+
+
+def _load_finder(cells: Mapping[str, NDArray[Any]]) -> faiss.IndexHNSW:
+    finder = faiss.deserialize_index(cells["graph"], faiss.IO_FLAG_SKIP_STORAGE)
+    storage = faiss.IndexFlatIP(finder.d)
+    storage.add(cells["centroids"])
+    finder.storage, finder.own_fields, finder.referenced_objects = storage, False, [storage]
+    return finder
+
+
+def _cells_of(
+    shard: Shard, column: str, codebook: Codebook, known: Mapping[str, NDArray[Any]], finder: faiss.IndexHNSW
+) -> Ints:
+    if shard.path.stem in known:
+        return known[shard.path.stem]
+    codes = shard.column(column)
+    if finder.ntotal == 1 or not len(codes):
+        return np.zeros(len(codes), np.uint16)
+    # A matrix product beats walking the graph while there are few cells.
+    searcher = finder.storage if finder.ntotal <= 4096 else finder
+    return np.asarray(searcher.assign(codebook.decode(codes), 1)[:, 0], np.uint16)

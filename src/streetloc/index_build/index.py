@@ -1,0 +1,97 @@
+"""A stored index, opened for reading."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from streetloc.areas import Circle
+from streetloc.arrays import Bytes, Floats, Mask
+from streetloc.configs.recipes import parse_recipe
+from streetloc.errors import StoreError
+from streetloc.features.weights import Weights
+from streetloc.geodesy import distance_m
+from streetloc.index_build.cells import InvertedIndex
+from streetloc.index_build.encoder import Encoder, from_arrays, window_span
+from streetloc.index_build.manifest import LIVE, Manifest, read_manifest
+from streetloc.index_build.shards import Shard
+from streetloc.index_build.store import reporting_damage
+from streetloc.preprocessing.projection import Camera
+from streetloc.preprocessing.views import window_camera, window_members, window_points
+from streetloc.sources.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """Adjacent views of one reference picture: `points` (n, 2) are in the pixels of `camera`."""
+
+    picture: int
+    camera: Camera
+    points: Floats
+    codes: Bytes
+
+
+class Index:
+    """One committed state of an index. It keeps answering whatever a writer does afterwards."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        if not manifest.fit or not manifest.shards:
+            raise StoreError(f"{folder} holds no images yet; run `streetloc build` on it to the end")
+        self.folder, self.manifest = folder, manifest
+        self.recipe = parse_recipe(manifest.recipe, str(folder / LIVE))
+        with reporting_damage(folder):
+            self.encoder: Encoder = from_arrays(Encoder, load_file(folder / manifest.fit))
+            self.shards = [Shard(folder / shard.name) for shard in manifest.shards]
+            cells = load_file(folder / manifest.cells) if manifest.cells else {}
+            column, codebook = self.encoder.searched
+            self.lists = InvertedIndex(self.shards, column, codebook, cells)
+        self.lat_lon = np.concatenate([shard.lat_lon for shard in self.shards])
+        self._first_pictures = np.cumsum([0, *map(len, self.shards)])
+        counts = np.concatenate([np.diff(shard.starts["frames"]) for shard in self.shards])
+        self.picture_of_view = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        self._first_views = np.cumsum(counts) - counts
+
+    def record(self, picture: int) -> Record:
+        """Return the record of a picture, by its number across the shards."""
+        shard, local = self._find(picture)
+        return shard.record(local)
+
+    def window(self, view: int) -> Window:
+        """Return the window that starts at a view."""
+        picture = int(self.picture_of_view[view])
+        shard, local = self._find(picture)
+        frames = shard.frames(local)
+        members = window_members(frames, int(view - self._first_views[picture]), window_span(self.recipe))
+        rows = [int(shard.starts["frames"][local]) + member for member in members]
+        frames = [frames[member] for member in members]
+        points = window_points(frames, [shard.rows("xy", row) / 255 for row in rows], self.recipe.views)
+        codes = np.concatenate([shard.rows("codes", row) for row in rows])
+        return Window(picture, window_camera(frames, self.recipe.views), points, codes)
+
+    def views_within(self, area: Circle) -> Mask:
+        """Say which views were taken inside a circle."""
+        return np.asarray(
+            (distance_m(area.lat, area.lon, *self.lat_lon.T) <= area.radius_m)[self.picture_of_view]
+        )
+
+    def _find(self, picture: int) -> tuple[Shard, int]:
+        number = int(self._first_pictures.searchsorted(picture, "right")) - 1
+        return self.shards[number], int(picture - self._first_pictures[number])
+
+
+def stored_weights(folder: Path, manifest: Manifest) -> Weights:
+    """Return the weights that an index was built with. It holds its own copy of any trained ones."""
+    return Weights(manifest.backbone_sha256, folder / manifest.head if manifest.head else None)
+
+
+def read_index(folder: Path) -> Index:
+    """Open the last committed state."""
+    while True:
+        manifest = read_manifest(folder)
+        try:
+            return Index(folder, manifest)
+        except StoreError:
+            # A writer may have committed, and swept files away, since the manifest was read.
+            if read_manifest(folder) == manifest:
+                raise

@@ -1,0 +1,109 @@
+"""Deciding what a build adds, updates and leaves out."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from streetloc.configs.settings import ViewSettings
+from streetloc.errors import InputError
+from streetloc.geodesy import distance_m
+from streetloc.index_build.manifest import Manifest
+from streetloc.preprocessing.views import load_views
+from streetloc.sources.record import Problem, Record
+
+_SAME_PLACE_M = 25
+
+
+@dataclass
+class Plan:
+    """`revised` maps an indexed id to its new record, or to None where its pixels have changed."""
+
+    candidates: list[Record] = field(default_factory=list)
+    revised: dict[str, Record | None] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+def scramble(text: str) -> str:
+    """Hash an id, to order pictures at random but repeatably, and to remember a removal without the name."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:20]
+
+
+def plan_build(
+    found: Iterable[Record | Problem], indexed: Sequence[Record], manifest: Manifest, views: ViewSettings
+) -> Plan:
+    """Sort what the sources hold against what the index holds."""
+    plan = Plan()
+    offered = _admit(found, manifest, plan)
+    by_content = {record.fingerprint: record for record in indexed}
+    by_id = {record.id: record for record in indexed}
+    # Camera cards repeat paths, so only a file that is also at the same place is an edit of the old one.
+    by_origin = {(record.picture.path, record.lat, record.lon): record for record in indexed}
+    for record in offered.values():
+        old = by_content.get(record.fingerprint)
+        holder = by_id.get(record.id, old)
+        if holder is not old and holder and not _is_edit(holder, record, offered):
+            plan.problems.append(_repeated_id(record, holder))
+        elif old == record:
+            plan.counts["unchanged"] += 1
+        elif old and old.picture.sphere == record.picture.sphere and holder is old:
+            plan.revised[old.id] = record
+            plan.counts["updated"] += 1
+        else:
+            edited = by_origin.get((record.picture.path, record.lat, record.lon))
+            outdated = [old, holder, None if edited and edited.fingerprint in offered else edited]
+            _replace([gone for gone in outdated if gone], record, views, plan)
+    return plan
+
+
+def unreadable(record: Record, error: InputError) -> Problem:
+    """Describe a picture whose header was sound but whose pixels are not."""
+    return Problem(
+        record.picture.path, "unreadable image", str(error).removeprefix(f"{record.picture.path}: ")
+    )
+
+
+def _admit(found: Iterable[Record | Problem], manifest: Manifest, plan: Plan) -> dict[str, Record]:
+    """Return the records by fingerprint, less repeats and those that were removed."""
+    removed = set(manifest.removed_ids)
+    by_content: dict[str, Record] = {}
+    by_id: dict[str, Record] = {}
+    for record in found:
+        if isinstance(record, Problem):
+            plan.problems.append(record)
+        elif record.fingerprint in by_content:
+            plan.counts["duplicates"] += 1
+        elif record.id in by_id:
+            plan.problems.append(_repeated_id(record, by_id[record.id]))
+        elif {scramble(record.id), scramble(record.fingerprint)} & removed or any(
+            distance_m(lat, lon, record.lat, record.lon) <= radius
+            for lat, lon, radius in manifest.removed_areas
+        ):
+            plan.counts["removed"] += 1
+        else:
+            by_content[record.fingerprint] = by_id[record.id] = record
+    return by_content
+
+
+def _is_edit(old: Record, new: Record, offered: dict[str, Record]) -> bool:
+    """Tell a changed image from another one that a second table happens to give the same id."""
+    near = distance_m(old.lat, old.lon, new.lat, new.lon) <= _SAME_PLACE_M
+    return old.fingerprint not in offered and (old.picture.path == new.picture.path or bool(near))
+
+
+def _replace(outdated: list[Record], record: Record, views: ViewSettings, plan: Plan) -> None:
+    try:
+        if outdated:  # A damaged copy must not cost the index its sound one.
+            load_views(record.picture, views)
+    except InputError as error:
+        plan.problems.append(unreadable(record, error))
+    else:
+        plan.revised.update(dict.fromkeys(old.id for old in outdated))
+        plan.candidates.append(record)
+
+
+def _repeated_id(record: Record, holder: Record) -> Problem:
+    return Problem(
+        record.picture.path, "repeated id", f"{holder.picture.path} already has the id {record.id}"
+    )

@@ -1,0 +1,112 @@
+"""The steps that change an index. Each leaves it whole, and commits what it finished."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from safetensors.numpy import load_file
+
+from streetloc.configs.settings import Recipe
+from streetloc.index_build.cells import update_cells
+from streetloc.index_build.encoder import Encoder, from_arrays, to_arrays
+from streetloc.index_build.fitting import fit_encoder, from_raw
+from streetloc.index_build.manifest import LIVE, Manifest, ShardFile
+from streetloc.index_build.shards import Entry, Shard
+from streetloc.index_build.store import Store
+from streetloc.pipeline.plan import scramble
+from streetloc.pipeline.worker import split_by_views
+from streetloc.preprocessing.views import count_views
+from streetloc.progress import Progress
+from streetloc.sources.record import Record
+from streetloc.workers import batched, ordered_map
+
+SHARD_VIEWS = 1024
+_SAMPLE_SHARD_VIEWS = 128
+
+
+class Writer:
+    """Changes `manifest`, and commits it under `name`."""
+
+    def __init__(self, store: Store, manifest: Manifest, progress: Progress, name: str = LIVE) -> None:
+        self.store, self.manifest, self.progress, self.name = store, manifest, progress, name
+
+    def commit(self, **changes: Any) -> None:
+        """Commit the manifest with `changes`."""
+        self.manifest = replace(self.manifest, **changes)
+        self.store.commit(self.manifest, self.name)
+
+    def records(self, files: Sequence[ShardFile]) -> list[Record]:
+        """Return the records that shards hold."""
+        return [shard.record(picture) for shard in self._open(files) for picture in range(len(shard))]
+
+    def encoder(self) -> Encoder:
+        """Return the committed fit."""
+        return from_arrays(Encoder, load_file(self.store.folder / str(self.manifest.fit)))  # type: ignore[no-any-return]
+
+    def revise(self, revised: Mapping[str, Record | None], **changes: Any) -> None:
+        """Give stored pictures new records, or drop those mapped to None, rewriting only their shards."""
+        for folder in ("shards", "sample"):
+            files = []
+            for file in getattr(self.manifest, folder):
+                if not any(record.id in revised for record in self.records([file])):
+                    files.append(file)
+                    continue
+                entries = (load() for load in self._loaders([file]))
+                kept = [Entry(new, e.views) for e in entries if (new := revised.get(e.record.id, e.record))]
+                files += [self.store.add_shard(folder, kept)] if kept else []
+            changes[folder] = files
+        self.commit(**changes)
+
+    def extend(self, folder: str, entries: Iterable[Entry]) -> None:
+        """Add pictures to `shards` or `sample`, with a commit for each shard."""
+        for run in _runs(entries, SHARD_VIEWS if folder == "shards" else _SAMPLE_SHARD_VIEWS):
+            self.commit(**{folder: [*getattr(self.manifest, folder), self.store.add_shard(folder, run)]})
+
+    def refit(self, recipe: Recipe) -> None:
+        """Fit on the sample and encode it anew. A full sample freezes the fit, and its raw features go."""
+        loaders = dict(
+            zip(self.records(self.manifest.sample), self._loaders(self.manifest.sample), strict=True)
+        )
+        encoder = fit_encoder([loaders[record] for record in draw_sample(list(loaders), recipe)], recipe)
+
+        def encode(record: Record) -> Entry:
+            views = from_raw(loaders[record]())
+            return Entry(record, dict(zip(views, encoder.encode(views, recipe), strict=True)))
+
+        entries = self.progress(
+            ordered_map(encode, in_draw_order(loaders)), "Encoding the sample", len(loaders)
+        )
+        shards = [self.store.add_shard("shards", run) for run in _runs(entries, SHARD_VIEWS)]
+        frozen = sum(count_views(record.picture) for record in loaders) >= recipe.sample_views
+        fit, sample = self.store.add("fit", to_arrays(encoder)), [] if frozen else self.manifest.sample
+        self.commit(fit=fit, shards=shards, cells=None, frozen=frozen, sample=sample)
+
+    def list_cells(self) -> None:
+        """Bring the inverted lists up to date with the shards."""
+        old = load_file(self.store.folder / self.manifest.cells) if self.manifest.cells else {}
+        cells = update_cells(
+            list(self._open(self.manifest.shards)), *self.encoder().searched, old, self.progress
+        )
+        if cells.keys() != old.keys() or cells["graph"] is not old["graph"]:
+            self.commit(cells=self.store.add("shards/cells", cells))
+
+    def _open(self, files: Sequence[ShardFile]) -> Iterator[Shard]:
+        return (Shard(self.store.folder / file.name) for file in files)
+
+    def _loaders(self, files: Sequence[ShardFile]) -> list[Callable[[], Entry]]:
+        return [partial(shard.entry, picture) for shard in self._open(files) for picture in range(len(shard))]
+
+
+def in_draw_order(records: Iterable[Record]) -> list[Record]:
+    """Order pictures at random but repeatably, so that every beginning spreads over the city."""
+    return sorted(records, key=lambda record: scramble(record.fingerprint))
+
+
+def draw_sample(records: Sequence[Record], recipe: Recipe) -> list[Record]:
+    """Return the pictures to fit on."""
+    return next(split_by_views(in_draw_order(records), recipe.sample_views), [])
+
+
+def _runs(entries: Iterable[Entry], views: int) -> Iterator[list[Entry]]:
+    return batched(entries, views, lambda entry: len(entry.views))

@@ -1,0 +1,100 @@
+"""A picture as the network sees it: one view of a photo, or nine of a panorama."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from streetloc.arrays import Floats, Pixels
+from streetloc.configs.settings import ViewSettings
+from streetloc.errors import InputError
+from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed
+from streetloc.preprocessing.stitching import load_pixels
+from streetloc.sources.record import Picture
+
+VIEWS_PER_PANORAMA = 9
+VIEW_FOV_DEG = 360 / VIEWS_PER_PANORAMA
+FLAT = -1
+"""The slot of a flat photo's only view. A panorama's views have slots 0 to 8, clockwise from its centre."""
+ASSUMED_PHOTO_FOV_DEG = 65.0
+"""Across the longer side: a phone's main camera."""
+MAX_ASPECT_RATIO = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A view without its pixels."""
+
+    slot: int
+    width: int
+    height: int
+
+
+def count_views(picture: Picture) -> int:
+    """Return the most views that a picture can give."""
+    return VIEWS_PER_PANORAMA if picture.sphere else 1
+
+
+def load_views(picture: Picture, settings: ViewSettings) -> dict[Frame, Pixels]:
+    """Decode and cut a picture, or raise `InputError`."""
+    if picture.sphere is None:
+        if max(picture.width, picture.height) > MAX_ASPECT_RATIO * min(picture.width, picture.height):
+            raise InputError(
+                f"{picture.path}: one side is over {MAX_ASPECT_RATIO} times as long as the other"
+            )
+        views = {FLAT: _scale(load_pixels(picture, settings.photo_pixels), settings.photo_pixels)}
+    else:
+        frames = (Frame(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA))
+        cameras = [window_camera([frame], settings) for frame in frames]
+        # A tenth less width than the views' centres ask for costs them no detail that the network uses.
+        pixels = load_pixels(picture, round(0.8 * pixels_needed(picture.sphere, cameras[0])))
+        cut = cut_views(pixels, picture.sphere, cameras)
+        views = {slot: view for slot, view in enumerate(cut) if view is not None}
+        if not views:
+            raise InputError(f"{picture.path}: its panorama tags leave no view of the horizon")
+    return {Frame(slot, view.shape[1], view.shape[0]): view for slot, view in views.items()}
+
+
+def window_members(frames: Sequence[Frame], first: int, span: int) -> list[int]:
+    """Return the numbers in `frames` of the view `first` and of those that follow it clockwise."""
+    numbers = {frame.slot: number for number, frame in enumerate(frames)}
+    members = [first]
+    while len(members) < span and frames[first].slot != FLAT:
+        following = numbers.get((frames[members[-1]].slot + 1) % VIEWS_PER_PANORAMA)
+        if following is None:
+            break
+        members.append(following)
+    return members
+
+
+def window_camera(frames: Sequence[Frame], settings: ViewSettings) -> Camera:
+    """Return the pinhole camera that sees adjacent views at once; its yaw counts from the picture's centre."""
+    first = frames[0]
+    if first.slot == FLAT:
+        half = (
+            math.tan(math.radians(ASSUMED_PHOTO_FOV_DEG) / 2) * first.width / max(first.width, first.height)
+        )
+        return Camera(first.width, first.height, 2 * math.degrees(math.atan(half)))
+    fov_deg = VIEW_FOV_DEG * len(frames)
+    width = first.width * math.tan(math.radians(fov_deg) / 2) / math.tan(math.radians(VIEW_FOV_DEG) / 2)
+    yaw_deg = VIEW_FOV_DEG * (first.slot + (len(frames) - 1) / 2)
+    return Camera(round(width), first.height, fov_deg, yaw_deg, settings.pitch_deg)
+
+
+def window_points(frames: Sequence[Frame], xy: Sequence[Floats], settings: ViewSettings) -> Floats:
+    """Return where points of adjacent views, as fractions of each, fall in `window_camera`'s pixels."""
+    pixels = [points * (frame.width, frame.height) - 0.5 for frame, points in zip(frames, xy, strict=True)]
+    if len(frames) == 1:
+        return pixels[0].astype(np.float32)
+    rays = [window_camera([f], settings).rays_at(*points.T) for f, points in zip(frames, pixels, strict=True)]
+    return window_camera(frames, settings).project(np.concatenate(rays)).astype(np.float32)
+
+
+def _scale(pixels: Pixels, area: int) -> Pixels:
+    height, width = pixels.shape[:2]
+    factor = math.sqrt(area / (width * height))
+    size = round(width * factor), round(height * factor)
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)

@@ -1,0 +1,54 @@
+"""Merging the evidence of views and regions into one ranking of reference pictures, without the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streetloc.arrays import Floats
+from streetloc.configs.settings import VerifySettings
+from streetloc.query.verification import Match
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    """A reference picture's score, its geometric evidence, and its best match with each glimpse, best first."""
+
+    picture: int
+    score: float
+    evidence: float
+    matches: list[Match]
+
+
+def rank(matches_by_glimpse: Sequence[Sequence[Match]], settings: VerifySettings) -> list[Ranked]:
+    """Rank distinct pictures. Scores are in standard deviations of the shortlist."""
+    found: dict[int, list[tuple[float, float, Match]]] = {}
+    for matches in filter(None, matches_by_glimpse):
+        evidence = np.array([match.evidence(settings) for match in matches])
+        similarity = np.array([match.similarity for match in matches])
+        scores = _standardize(evidence) + settings.shortlist_weight * _standardize(similarity)
+        best = {matches[n].window.picture: n for n in np.argsort(-scores, kind="stable")[::-1]}
+        for picture, n in best.items():
+            found.setdefault(picture, []).append((float(scores[n]), float(evidence[n]), matches[n]))
+    ranking = []
+    for picture, parts in found.items():
+        parts.sort(key=lambda part: -part[0])
+        # A panorama's other windows can only add: being absent from their shortlists counts as average.
+        score = parts[0][0] + sum(max(part[0], 0) for part in parts[1:])
+        ranking.append(Ranked(picture, score, sum(part[1] for part in parts), [part[2] for part in parts]))
+    return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.matches[0].similarity, ranked.picture))
+
+
+def _standardize(values: Floats) -> Floats:
+    return np.asarray((values - values.mean()) / (values.std() + 1e-9))
+
+
+def rank_by_region(ranking: Sequence[Ranked], grid: int) -> list[list[int]]:
+    """Rank the pictures once for each region, by that region's inliers alone."""
+    weights = np.zeros((len(ranking), grid**2))
+    for row, ranked in enumerate(ranking):
+        for match in ranked.matches:
+            weights[row] += np.bincount(
+                match.verdict.regions, match.weights * match.verdict.regional, grid**2
+            )
+    return [[ranking[n].picture for n in np.argsort(-column, kind="stable")] for column in weights.T]

@@ -1,0 +1,35 @@
+"""The one training loop."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from streetloc.progress import Progress
+
+Batch = TypeVar("Batch")
+
+
+def shuffled_batches(count: int, size: int, epochs: int) -> list[Tensor]:
+    """Return batches of item numbers, each item once an epoch."""
+    return [batch for _ in range(epochs) for batch in torch.randperm(count).split(size)]
+
+
+def fit(
+    module: nn.Module,
+    loss: Callable[[Batch], Tensor],
+    batches: Sequence[Batch],
+    rate: float,
+    progress: Progress,
+) -> None:
+    """Train by AdamW, with a rate that rises to `rate` and falls again. Leaves `module` in evaluation mode."""
+    optimizer = torch.optim.AdamW([p for p in module.parameters() if p.requires_grad], weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=max(len(batches), 10))
+    module.train()
+    for batch in progress(batches, "Training", len(batches)):
+        optimizer.zero_grad()
+        loss(batch).backward()
+        optimizer.step()
+        schedule.step()
+    module.eval()
