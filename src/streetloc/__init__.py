@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from streetloc.download.run import download_imagery
     from streetloc.errors import DownloadError, InputError, ModelError, StoreError, StreetlocError
     from streetloc.evaluation.evaluate import compare, evaluate
+    from streetloc.evaluation.recipes import build_each
     from streetloc.evaluation.report import Evaluation
     from streetloc.index_build.summary import IndexInfo, info
     from streetloc.pipeline.build import BuildSummary, build
@@ -29,7 +30,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BuildSummary", "Candidate", "Circle", "DownloadError", "DownloadOptions", "Evaluation", "IndexInfo",
     "InputError", "Location", "Locator", "ModelError", "SourceOptions", "StoreError", "StreetlocError",
-    "build", "compare", "download_imagery", "evaluate", "info", "inspect", "load_recipe",
+    "build", "build_each", "compare", "download_imagery", "evaluate", "info", "inspect", "load_recipe",
 ]  # fmt: skip
 _HOMES = {
     "areas": "Circle",
@@ -38,6 +39,7 @@ _HOMES = {
     "download.run": "download_imagery",
     "errors": "DownloadError InputError ModelError StoreError StreetlocError",
     "evaluation.evaluate": "compare evaluate",
+    "evaluation.recipes": "build_each",
     "evaluation.report": "Evaluation",
     "index_build.summary": "IndexInfo info",
     "pipeline.build": "BuildSummary build",

@@ -18,6 +18,15 @@ def evaluate(
     queries: Annotated[Path, typer.Argument(help="A folder or table of photos with known positions.")],
     radius: Annotated[float, typer.Option(metavar="METRES", help="How near counts as right.")] = 25,
     regions: Annotated[list[int] | None, typer.Option(help="1, 4 or 9; repeat it to compare.")] = None,
+    recipe: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME|FILE", help="Build INDEX/NAME from --references first; repeat it to compare."
+        ),
+    ] = None,
+    references: Annotated[
+        list[Path] | None, typer.Option(metavar="SOURCE", help="What --recipe indexes.")
+    ] = None,
     output: Output = Format.TEXT,
     device: Device = "auto",
     crs: source.Crs = None,
@@ -30,7 +39,13 @@ def evaluate(
     from streetloc.evaluation.tables import as_tables
 
     options = streetloc.SourceOptions(crs, gpx, clock_offset_s, gpx_gap_s, keep_outliers)
+    if bool(recipe) != bool(references) or (recipe and len(indexes) > 1):
+        raise streetloc.InputError("--recipe and --references go together, with one folder for the indexes")
     with bars() as progress:
+        if recipe and references:
+            indexes = streetloc.build_each(
+                indexes[0], references, recipe, device=device, options=options, progress=progress
+            )
         results = streetloc.compare(
             indexes,
             queries,

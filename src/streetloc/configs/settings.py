@@ -63,6 +63,7 @@ class FilterSettings:
     threshold: float = field(metadata=_within(-10, 10))
     soft: bool
     dimensions: int = field(metadata=_within(2, 256))
+    centres: int = field(metadata=_within(16, 4096))
     min_features: int = field(metadata=_within(4, 10_000))
     photo_features: int = field(metadata=_within(4, 10_000))
     view_features: int = field(metadata=_within(4, 10_000))

@@ -6,7 +6,7 @@ import numpy as np
 
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.configs.settings import FilterSettings
-from streetloc.features.reduction import Reduction
+from streetloc.features.reduction import Reduction, fit_reduction
 
 MAX_TRAINING_FEATURES = 50_000
 _GAMMAS = (0.25, 0.5, 1.0, 2.0)
@@ -40,6 +40,15 @@ class BuildingFilter:
     def __call__(self, descriptors: Floats) -> Floats:
         """Return each descriptor's decision value."""
         return self.svm(self.reduction(descriptors))
+
+
+def fit_filter(
+    descriptors: Floats, wanted: Mask, settings: FilterSettings, gamma: float | None = None
+) -> BuildingFilter:
+    """Fit on shuffled, labelled descriptors. Without `gamma`, validation chooses it."""
+    descriptors, wanted = descriptors[:MAX_TRAINING_FEATURES], wanted[:MAX_TRAINING_FEATURES]
+    reduction = fit_reduction(descriptors, settings.dimensions)
+    return BuildingFilter(reduction, fit_svm(reduction(descriptors), wanted, settings.centres, gamma))
 
 
 def fit_svm(vectors: Floats, wanted: Mask, centres: int = 256, gamma: float | None = None) -> Svm:

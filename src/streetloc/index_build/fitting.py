@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from streetloc.arrays import Floats
 from streetloc.configs.settings import Recipe
 from streetloc.errors import ModelError
-from streetloc.features.building_filter import MAX_TRAINING_FEATURES, BuildingFilter, fit_svm, weigh
+from streetloc.features.building_filter import MAX_TRAINING_FEATURES, BuildingFilter, fit_filter, weigh
 from streetloc.features.local import Features
 from streetloc.features.pooling import fit_damping
 from streetloc.features.reduction import fit_reduction
@@ -46,7 +46,9 @@ def fit_encoder(sample: Sequence[Callable[[], Entry]], recipe: Recipe) -> Encode
         if recipe.filter.classifier:
             building_filter = _load_filter(recipe.filter.classifier, descriptors.shape[1])
         else:
-            building_filter = fit_filter(descriptors, is_wanted(drawn["labels"], recipe.filter.keep), recipe)
+            building_filter = fit_filter(
+                descriptors, is_wanted(drawn["labels"], recipe.filter.keep), recipe.filter
+            )
         chances = weigh(building_filter(descriptors), recipe.filter)
         descriptors = descriptors[random.random(len(chances)) * chances.max(initial=0) <= chances]
     local = fit_reduction(descriptors, recipe.local.dimensions, recipe.local.whitening)
@@ -63,13 +65,6 @@ def fit_encoder(sample: Sequence[Callable[[], Entry]], recipe: Recipe) -> Encode
     damping = fit_damping(vectors, recipe.search.damped)
     pooled_codes = fit_codebook(damping(vectors), vectors.shape[1] // _POOLED_PART, _POOLED_BITS)
     return Encoder(describe, local_codes, damping, pooled_codes)
-
-
-def fit_filter(descriptors: Floats, wanted: NDArray[np.bool_], recipe: Recipe) -> BuildingFilter:
-    """Fit the filter on shuffled, labelled descriptors."""
-    descriptors, wanted = descriptors[:MAX_TRAINING_FEATURES], wanted[:MAX_TRAINING_FEATURES]
-    reduction = fit_reduction(descriptors, recipe.filter.dimensions)
-    return BuildingFilter(reduction, fit_svm(reduction(descriptors), wanted))
 
 
 def _load_filter(name: str, channels: int) -> BuildingFilter:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers import ResNetConfig, ResNetModel
 
 from streetloc.features.models.dinov2 import ImageNetInput
 
@@ -32,19 +33,18 @@ class Conv4(nn.Module):
     """
 
     def __init__(self, weights: Mapping[str, Tensor], head: Mapping[str, Tensor] | None) -> None:
-        from transformers import ResNetConfig, ResNetModel
-
         super().__init__()
         self.input = ImageNetInput()
-        self.trunk = ResNetModel(ResNetConfig(depths=[3, 4, 6], hidden_sizes=[256, 512, CHANNELS]))
+        trunk = ResNetModel(ResNetConfig(depths=[3, 4, 6], hidden_sizes=[256, 512, CHANNELS]))
         found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
-        self.trunk.load_state_dict({name: found[name] for name in self.trunk.state_dict()})
+        trunk.load_state_dict({name: found[name] for name in trunk.state_dict()})
+        self.trunk = nn.Sequential(trunk.embedder, *trunk.encoder.stages)
         self.head = AttentionHead() if head else None
         if self.head and head:
             self.head.load_state_dict(head)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Describe and score a batch."""
-        cells = self.trunk(self.input(pixels)).last_hidden_state
+        cells = self.trunk(self.input(pixels))
         scores = self.head(cells) if self.head else torch.linalg.vector_norm(cells, dim=1, keepdim=True)
         return torch.cat([cells, scores.to(cells.dtype)], 1).permute(0, 2, 3, 1)
