@@ -19,18 +19,23 @@ if TYPE_CHECKING:
     from streetloc.evaluation.evaluate import compare, evaluate
     from streetloc.evaluation.recipes import build_each
     from streetloc.evaluation.report import Evaluation
+    from streetloc.evidence.picture import explain
+    from streetloc.evidence.report import write_report
     from streetloc.index_build.summary import IndexInfo, info
     from streetloc.pipeline.build import BuildSummary, build
     from streetloc.pipeline.locate import Locator
     from streetloc.query.results import Candidate, Location
     from streetloc.sources.inspection import inspect
     from streetloc.sources.options import SourceOptions
+    from streetloc.web.basemap import Basemap
+    from streetloc.web.server import Server
 
 __version__ = "0.1.0"
 __all__ = [
-    "BuildSummary", "Candidate", "Circle", "DownloadError", "DownloadOptions", "Evaluation", "IndexInfo",
-    "InputError", "Location", "Locator", "ModelError", "SourceOptions", "StoreError", "StreetlocError",
-    "build", "build_each", "compare", "download_imagery", "evaluate", "info", "inspect", "load_recipe",
+    "Basemap", "BuildSummary", "Candidate", "Circle", "DownloadError", "DownloadOptions", "Evaluation",
+    "IndexInfo", "InputError", "Location", "Locator", "ModelError", "Server", "SourceOptions", "StoreError",
+    "StreetlocError", "build", "build_each", "compare", "download_imagery", "evaluate", "explain", "info",
+    "inspect", "load_recipe", "write_report",
 ]  # fmt: skip
 _HOMES = {
     "areas": "Circle",
@@ -41,12 +46,16 @@ _HOMES = {
     "evaluation.evaluate": "compare evaluate",
     "evaluation.recipes": "build_each",
     "evaluation.report": "Evaluation",
+    "evidence.picture": "explain",
+    "evidence.report": "write_report",
     "index_build.summary": "IndexInfo info",
     "pipeline.build": "BuildSummary build",
     "pipeline.locate": "Locator",
     "query.results": "Candidate Location",
     "sources.inspection": "inspect",
     "sources.options": "SourceOptions",
+    "web.basemap": "Basemap",
+    "web.server": "Server",
 }
 
 if not TYPE_CHECKING:

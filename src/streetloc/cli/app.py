@@ -6,7 +6,7 @@ import typer
 
 from streetloc import __version__
 from streetloc.cells import safe_line
-from streetloc.cli import build, demo, download, evaluate, info, inspect, locate, train
+from streetloc.cli import build, demo, download, evaluate, info, inspect, locate, serve, train
 from streetloc.errors import StreetlocError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,7 @@ for command in (
     locate.locate,
     evaluate.evaluate,
     info.info,
+    serve.serve,
 ):
     app.command()(command)
 app.add_typer(train.app, name="train")

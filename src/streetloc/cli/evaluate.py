@@ -9,6 +9,7 @@ import streetloc
 from streetloc.cli import source_options as source
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Device, Format, Output, print_fields
+from streetloc.cli.saved_files import Report
 
 
 def evaluate(
@@ -28,6 +29,7 @@ def evaluate(
         list[Path] | None, typer.Option(metavar="SOURCE", help="What --recipe indexes.")
     ] = None,
     output: Output = Format.TEXT,
+    report: Report = None,
     device: Device = "auto",
     crs: source.Crs = None,
     gpx: source.Gpx = None,
@@ -66,3 +68,5 @@ def evaluate(
             print_fields(result.to_dict(), output)
     else:
         typer.echo(as_tables(results))
+    if report:
+        streetloc.write_report(results, report, device=device)

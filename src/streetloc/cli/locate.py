@@ -11,6 +11,7 @@ import streetloc
 from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Device, IndexFolder, Near, Radius, parse_circle
+from streetloc.cli.saved_files import Explain
 from streetloc.progress import silent
 from streetloc.query import formats
 from streetloc.query.results import Location
@@ -34,6 +35,7 @@ def locate(
     near: Near = None,
     radius: Radius = None,
     output: Annotated[LocationFormat, typer.Option("--format")] = LocationFormat.TEXT,
+    explain: Explain = None,
     device: Device = "auto",
 ) -> None:
     """Say where each photo was taken. Its own GPS tags are never used."""
@@ -41,7 +43,14 @@ def locate(
 
     area, failures = parse_circle(near, radius), []
     listed = list_photos(photos)
-    locations = streetloc.Locator(index, device=device).locate_all(listed, top=top, near=area)
+    if explain and len(listed) > 1:
+        raise streetloc.InputError(f"--explain takes one photo, not {len(listed):,}")
+    locator = streetloc.Locator(index, device=device)
+    locations = (
+        [streetloc.explain(locator, listed[0], explain, top=top, near=area)]
+        if explain
+        else locator.locate_all(listed, top=top, near=area)
+    )
 
     def watched(found: Iterable[Location]) -> Iterator[Location]:
         for location in found:

@@ -1,0 +1,1 @@
+"""Answers made checkable by eye: the evidence picture and the evaluation report."""

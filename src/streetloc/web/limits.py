@@ -1,0 +1,11 @@
+"""How much the server accepts."""
+
+MAX_UPLOAD_BYTES = 100_000_000
+MAX_UPLOAD_S = 300
+MAX_EXPORT_BYTES = 20_000_000
+MAX_WAITING = 32
+"""Photos in hand at once, from their first byte to their answer."""
+MAX_BATCH = 16
+MAX_EXPLAINED = 10
+"""Candidates with evidence in one answer. Each costs the decoding of a source image."""
+MIN_TOKEN_LENGTH = 16
