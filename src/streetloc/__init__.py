@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 # These libraries send usage data unless told otherwise before they are imported.
-os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1")
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
 
 if TYPE_CHECKING:
     from streetloc.areas import Circle
@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from streetloc.evaluation.report import Evaluation
     from streetloc.evidence.picture import explain
     from streetloc.evidence.report import write_report
+    from streetloc.index_build.check import CheckReport, check
     from streetloc.index_build.summary import IndexInfo, info
     from streetloc.pipeline.build import BuildSummary, build
     from streetloc.pipeline.locate import Locator
+    from streetloc.pipeline.remove import RemoveSummary, remove
+    from streetloc.pipeline.repair import RepairSummary, repair
     from streetloc.query.results import Candidate, Location
     from streetloc.sources.inspection import inspect
     from streetloc.sources.options import SourceOptions
@@ -32,10 +35,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Basemap", "BuildSummary", "Candidate", "Circle", "DownloadError", "DownloadOptions", "Evaluation",
-    "IndexInfo", "InputError", "Location", "Locator", "ModelError", "Server", "SourceOptions", "StoreError",
-    "StreetlocError", "build", "build_each", "compare", "download_imagery", "evaluate", "explain", "info",
-    "inspect", "load_recipe", "write_report",
+    "Basemap", "BuildSummary", "Candidate", "CheckReport", "Circle", "DownloadError", "DownloadOptions",
+    "Evaluation", "IndexInfo", "InputError", "Location", "Locator", "ModelError", "RemoveSummary",
+    "RepairSummary", "Server", "SourceOptions", "StoreError", "StreetlocError", "build", "build_each",
+    "check", "compare", "download_imagery", "evaluate", "explain", "info", "inspect", "load_recipe", "remove",
+    "repair", "write_report",
 ]  # fmt: skip
 _HOMES = {
     "areas": "Circle",
@@ -48,9 +52,12 @@ _HOMES = {
     "evaluation.report": "Evaluation",
     "evidence.picture": "explain",
     "evidence.report": "write_report",
+    "index_build.check": "CheckReport check",
     "index_build.summary": "IndexInfo info",
     "pipeline.build": "BuildSummary build",
     "pipeline.locate": "Locator",
+    "pipeline.remove": "RemoveSummary remove",
+    "pipeline.repair": "RepairSummary repair",
     "query.results": "Candidate Location",
     "sources.inspection": "inspect",
     "sources.options": "SourceOptions",

@@ -13,12 +13,14 @@ from threadpoolctl import ThreadpoolController
 A = TypeVar("A")
 B = TypeVar("B")
 MAX_WORKERS = 32
+CORES_VARIABLE = "STREETLOC_CORES"
 
 
 def cores() -> int:
     """Count the cores that this process may use, up to the most that threads of Python can feed."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(count or 1, MAX_WORKERS)
+    limit = os.environ.get(CORES_VARIABLE, "")
+    return max(min(count or 1, int(limit) if limit.isdecimal() else MAX_WORKERS, MAX_WORKERS), 1)
 
 
 def single_threaded() -> AbstractContextManager[Any]:

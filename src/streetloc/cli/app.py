@@ -6,7 +6,7 @@ import typer
 
 from streetloc import __version__
 from streetloc.cells import safe_line
-from streetloc.cli import build, demo, download, evaluate, info, inspect, locate, serve, train
+from streetloc.cli import build, check, demo, download, evaluate, info, inspect, locate, remove, serve, train
 from streetloc.errors import StreetlocError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,9 @@ for command in (
     locate.locate,
     evaluate.evaluate,
     info.info,
+    check.check,
+    check.repair,
+    remove.remove,
     serve.serve,
 ):
     app.command()(command)

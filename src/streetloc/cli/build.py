@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from streetloc.sources.record import Problem
 
 _EXAMPLES = 3
+_OUTGROWN = (
+    "warning: most of this index came after its codebooks were fitted, which can cost recall; "
+    "build it with --refit and all its sources"
+)
 
 
 def build(
@@ -32,6 +36,10 @@ def build(
         bool, typer.Option("--refit", help="Make the index again from these sources alone.")
     ] = False,
     device: Device = "auto",
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster: HOST:PORT or auto."),
+    ] = None,
     output: Output = Format.TEXT,
     crs: source.Crs = None,
     gpx: source.Gpx = None,
@@ -50,6 +58,7 @@ def build(
             spacing_m=spacing,
             refit=refit,
             device=device,
+            ray=ray,
             options=options,
             progress=progress,
         )
@@ -60,8 +69,11 @@ def build(
         ]
         print_fields(fields, output)
     else:
+        del fields["outgrown"]
         print_fields(fields | {"skipped": len(summary.skipped)})
         _explain(summary.skipped)
+    if summary.outgrown:
+        typer.echo(_OUTGROWN, err=True)
 
 
 def _explain(skipped: "list[Problem]") -> None:

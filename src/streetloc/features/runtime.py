@@ -53,13 +53,18 @@ class Network(Protocol):
         """Return the float32 output for each input; their sizes may differ."""
 
 
-def choose_device(device: str) -> str:
-    """Resolve `auto` to `cuda` or `cpu`, and check any other name."""
+def check_device_name(device: str) -> str:
+    """Return `device` if some machine could have it."""
     if not _DEVICES.fullmatch(device):
         raise ModelError(
             f"unknown device {device!r}; use auto, cpu, cpu:fp32, cpu:bf16, cpu:int8, cuda or cuda:N"
         )
-    if device == "auto":
+    return device
+
+
+def choose_device(device: str) -> str:
+    """Resolve `auto` to `cuda` or `cpu`, and check any other name."""
+    if check_device_name(device) == "auto":
         return "cuda" if _count_gpus() else "cpu"
     if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= _count_gpus():
         raise ModelError(f"device {device}: PyTorch sees no such GPU; use --device cpu")
@@ -94,9 +99,15 @@ class TorchNetwork:
     """Runs batches of equal size in half precision, and halves the batch when memory runs out."""
 
     def __init__(self, module: "nn.Module", device: str) -> None:
+        import torch
+
         self.batch = _GPU_BATCH
-        self._device = device
-        self._module = module.eval().requires_grad_(False).to(device)
+        self._device = torch.device(device)
+        try:
+            self._module = module.eval().requires_grad_(False).to(device)
+        except torch.OutOfMemoryError:
+            raise ModelError(f"device {device}: out of memory for the model") from None
+        self._uploads = torch.cuda.Stream(self._device) if self._device.type == "cuda" else None
         self._lock = threading.Lock()
 
     def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
@@ -115,17 +126,19 @@ class TorchNetwork:
                 except torch.OutOfMemoryError:
                     if len(numbers) == 1:
                         raise ModelError(f"device {self._device}: out of memory for one image") from None
-                    self.batch = len(numbers) // 2
+                    self.batch = min(self.batch, len(numbers) // 2)
         return [outputs[number] for number in range(len(inputs))]
 
     def _run(self, arrays: list[NDArray[Any]]) -> Floats:
         import torch
 
-        batch, kind = torch.from_numpy(np.stack(arrays)), torch.device(self._device).type
-        if kind == "cuda":
-            batch = batch.pin_memory()
-        with self._lock, torch.inference_mode(), torch.autocast(kind, torch.float16):
-            output = self._module(batch.to(self._device, non_blocking=True)).cpu()
+        batch = torch.from_numpy(np.stack(arrays))
+        if self._uploads is not None:  # On a stream of its own, a batch arrives while the one before it runs.
+            with torch.cuda.stream(self._uploads):
+                batch = batch.pin_memory().to(self._device, non_blocking=True)
+            self._uploads.synchronize()
+        with self._lock, torch.inference_mode(), torch.autocast(self._device.type, torch.float16):
+            output = self._module(batch).cpu()
         return np.asarray(output.float())
 
 

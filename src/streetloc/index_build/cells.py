@@ -1,4 +1,4 @@
-"""The inverted index: k-means cells, found through HNSW, that list PQ codes.
+"""The inverted index of local features: k-means cells, found through HNSW, that list PQ codes.
 
 Codes do not depend on their cell, so cells are fitted again as an index grows, from the codes alone.
 """
@@ -22,18 +22,14 @@ _HNSW_LINKS = 32
 _POINTS_PER_CELL = 32
 _MAX_TRAINING_FLOATS = 2**27
 _GROWTH = 4
-_SCANNED_SHARE = 1 / 8
-"""Of pooled vectors, which cluster loosely."""
-_SCANNED_VECTORS = 40_000
 _SCANNED_FEATURES = 2000
 
 
-def count_cells(entries: int, pooled: bool) -> int:
+def count_cells(entries: int) -> int:
     """Return a power of two that suits the number of codes; 1 while a search would scan them all anyway."""
-    if entries <= (_SCANNED_VECTORS if pooled else _SCANNED_FEATURES):
+    if entries <= _SCANNED_FEATURES:
         return 1
-    wanted = math.sqrt(entries) * (1 if pooled else 4)
-    return int(min(2 ** round(math.log2(wanted)), MAX_CELLS))
+    return int(min(2 ** round(math.log2(4 * math.sqrt(entries))), MAX_CELLS))
 
 
 def update_cells(
@@ -45,7 +41,7 @@ def update_cells(
 ) -> dict[str, NDArray[Any]]:
     """Return the tensors of a cells file: `centroids`, their `graph`, and each shard's cell numbers."""
     entries = sum(int(shard.starts[column][-1]) for shard in shards)
-    count = count_cells(entries, column == "pooled")
+    count = count_cells(entries)
     if not old or not count / _GROWTH < len(old["centroids"]) < count * _GROWTH:
         old = _fit_cells(shards, column, codebook, count, entries)
     cells = {key: old[key] for key in ("centroids", "graph")}
@@ -63,13 +59,8 @@ class InvertedIndex:
     ) -> None:
         quantizer = codebook.quantizer
         cells = cells or _one_cell(quantizer.d)
-        self._pooled = column == "pooled"
         self._finder = _load_finder(cells)
-        metric = faiss.METRIC_INNER_PRODUCT
-        lists = faiss.IndexIVFPQ(
-            self._finder, quantizer.d, self._finder.ntotal, quantizer.M, quantizer.nbits, metric
-        )
-        lists.by_residual, lists.pq, lists.is_trained = False, quantizer, True
+        self._lists = lists = new_lists(self._finder, quantizer)
         first = 0
         for shard in shards:
             numbers = _cells_of(shard, column, codebook, cells, self._finder).astype("<u2")
@@ -77,24 +68,39 @@ class InvertedIndex:
             views = first + np.repeat(np.arange(shard.view_count), np.diff(shard.starts[column]))
             lists.add_sa_codes(np.hstack([prefixes, shard.column(column)]), views)
             first += shard.view_count
-        self._lists = faiss.IndexIVFPQFastScan(lists) if quantizer.nbits == 4 else lists
 
     def search(self, vectors: Floats, count: int, allowed: Mask | None = None) -> tuple[Floats, Ints]:
         """Return similarities and view numbers, (vectors, count), best first and padded with view -1."""
         cells, entries = self._lists.nlist, max(self._lists.ntotal, 1)
-        scanned = max(_SCANNED_VECTORS, entries * _SCANNED_SHARE) if self._pooled else _SCANNED_FEATURES
+        scanned = _SCANNED_FEATURES / (1 if allowed is None else max(allowed.mean(), 1e-9))
         options = faiss.SearchParametersIVF()
-        if allowed is not None:
-            bitmap = np.packbits(allowed, bitorder="little")
-            options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 - Faiss does not keep it alive.
-            scanned /= max(allowed.mean(), 1e-9)
         options.nprobe = min(math.ceil(cells * scanned / entries), cells)
         options.quantizer_params = walk = faiss.SearchParametersHNSW()
         walk.efSearch = max(2 * options.nprobe, 32)
-        similarities, views = self._lists.search(
-            np.ascontiguousarray(vectors, np.float32), count, params=options
-        )
-        return similarities, views
+        return search_lists(self._lists, vectors, count, allowed, options)
+
+
+def new_lists(finder: faiss.Index, quantizer: faiss.ProductQuantizer) -> faiss.IndexIVFPQ:
+    """Return an empty list for each of `finder`'s cells, to hold codes that do not depend on their cell."""
+    metric = faiss.METRIC_INNER_PRODUCT
+    lists = faiss.IndexIVFPQ(finder, quantizer.d, finder.ntotal, quantizer.M, quantizer.nbits, metric)
+    lists.by_residual, lists.pq, lists.is_trained = False, quantizer, True
+    return lists
+
+
+def search_lists(
+    lists: faiss.IndexIVF,
+    vectors: Floats,
+    count: int,
+    allowed: Mask | None,
+    options: faiss.SearchParametersIVF,
+) -> tuple[Floats, Ints]:
+    """Search among the `allowed` views."""
+    if allowed is not None:
+        bitmap = np.packbits(allowed, bitorder="little")
+        options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 - Faiss does not keep it alive.
+    similarities, views = lists.search(np.ascontiguousarray(vectors, np.float32), count, params=options)
+    return similarities, views
 
 
 def _fit_cells(

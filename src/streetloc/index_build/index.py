@@ -1,10 +1,10 @@
 """A stored index, opened for reading."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from streetloc.areas import Circle
 from streetloc.arrays import Bytes, Floats, Mask
@@ -14,9 +14,10 @@ from streetloc.features.weights import Weights
 from streetloc.geodesy import distance_m
 from streetloc.index_build.cells import InvertedIndex
 from streetloc.index_build.encoder import Encoder, from_arrays, window_span
-from streetloc.index_build.manifest import LIVE, Manifest, read_manifest
-from streetloc.index_build.shards import Shard
-from streetloc.index_build.store import reporting_damage
+from streetloc.index_build.files import read_arrays, read_sound
+from streetloc.index_build.manifest import LIVE, Manifest, on_latest
+from streetloc.index_build.scan import PooledScan
+from streetloc.index_build.shards import Shard, open_shards
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import window_camera, window_members, window_points
 from streetloc.sources.record import Record
@@ -37,15 +38,17 @@ class Index:
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         if not manifest.fit or not manifest.shards:
-            raise StoreError(f"{folder} holds no images yet; run `streetloc build` on it to the end")
+            raise StoreError(f"{folder} holds no images; run `streetloc build` on it to the end")
         self.folder, self.manifest = folder, manifest
         self.recipe = parse_recipe(manifest.recipe, str(folder / LIVE))
-        with reporting_damage(folder):
-            self.encoder: Encoder = from_arrays(Encoder, load_file(folder / manifest.fit))
-            self.shards = [Shard(folder / shard.name) for shard in manifest.shards]
-            cells = load_file(folder / manifest.cells) if manifest.cells else {}
-            column, codebook = self.encoder.searched
-            self.lists = InvertedIndex(self.shards, column, codebook, cells)
+        self.encoder: Encoder = from_arrays(Encoder, read_arrays(folder, manifest.fit))
+        self.shards = open_shards(folder, manifest.shards)
+        column, codebook = self.encoder.searched
+        self.lists = (
+            PooledScan(self.shards, column, codebook)
+            if self.recipe.search.kind == "pooled"
+            else InvertedIndex(self.shards, column, codebook, read_arrays(folder, manifest.cells))
+        )
         self.lat_lon = np.concatenate([shard.lat_lon for shard in self.shards])
         self._first_pictures = np.cumsum([0, *map(len, self.shards)])
         counts = np.concatenate([np.diff(shard.starts["frames"]) for shard in self.shards])
@@ -82,16 +85,11 @@ class Index:
 
 def stored_weights(folder: Path, manifest: Manifest) -> Weights:
     """Return the weights that an index was built with. It holds its own copy of any trained ones."""
+    if manifest.head:
+        read_sound(folder / manifest.head)
     return Weights(manifest.backbone_sha256, folder / manifest.head if manifest.head else None)
 
 
 def read_index(folder: Path) -> Index:
     """Open the last committed state."""
-    while True:
-        manifest = read_manifest(folder)
-        try:
-            return Index(folder, manifest)
-        except StoreError:
-            # A writer may have committed, and swept files away, since the manifest was read.
-            if read_manifest(folder) == manifest:
-                raise
+    return on_latest(folder, partial(Index, folder))

@@ -5,7 +5,13 @@ A view is a few named columns, each with any number of rows. Column `c` of view 
 """
 
 import json
+import math
+import os
+import sys
+import threading
+import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +21,13 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from streetloc.arrays import Ints
+from streetloc.index_build.files import reporting_damage
+from streetloc.index_build.manifest import ShardFile
 from streetloc.preprocessing.views import Frame
 from streetloc.sources.record import Picture, Record, Sphere
 
 View = dict[str, NDArray[Any]]
+_SPARE_FILES = 256
 
 
 @dataclass(frozen=True)
@@ -43,28 +52,43 @@ def shard_arrays(entries: Sequence[Entry]) -> dict[str, NDArray[Any]]:
 
 
 class Shard:
-    """Reads a shard through a memory map, which stays valid when a writer deletes the file."""
+    """Reads rows from an open file, which stays valid when a writer deletes it.
+
+    A memory map would keep every page that a query has touched, until the process held the whole index.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file = safe_open(path, "numpy")
-        self.starts: dict[str, Ints] = {
-            key.removesuffix(".starts"): self._file.get_tensor(key)
-            for key in self._file.keys()  # noqa: SIM118 - it is no dictionary.
-            if key.endswith(".starts")
-        }
-        self.lat_lon = self._file.get_tensor("lat_lon")
-        self.view_count = int(self.starts["frames"][-1])
+        with reporting_damage(path):
+            self._file, self._seeking = path.open("rb", buffering=0), threading.Lock()
+            weakref.finalize(self, self._file.close)
+            with safe_open(path, "numpy"):  # This checks the header against the file's length.
+                header = self._file.read(int.from_bytes(self._file.read(8), "little"))
+            self._tensors = {
+                name: (
+                    _to_dtype(found["dtype"]),
+                    found["shape"],
+                    self._file.tell() + found["data_offsets"][0],
+                )
+                for name, found in json.loads(header).items()
+            }
+            self.starts: dict[str, Ints] = {
+                name.removesuffix(".starts"): self.column(name)
+                for name in self._tensors
+                if name.endswith(".starts")
+            }
+            self.lat_lon = self.column("lat_lon")
+            self.view_count = int(self.starts["frames"][-1])
 
     def __len__(self) -> int:
         return len(self.lat_lon)
 
     def record(self, picture: int) -> Record:
         """Return a picture's record."""
-        values = json.loads(self.rows("records", picture).tobytes())
-        stored = values.pop("picture")
         lat, lon = self.lat_lon[picture].tolist()
-        return Record(picture=_load_picture(stored), lat=lat, lon=lon, **values)
+        with reporting_damage(self.path):
+            values = json.loads(self.rows("records", picture).tobytes())
+            return Record(picture=_load_picture(values.pop("picture")), lat=lat, lon=lon, **values)
 
     def frames(self, picture: int) -> list[Frame]:
         """Return the frames of a picture's views."""
@@ -78,15 +102,44 @@ class Shard:
 
     def rows(self, column: str, number: int) -> NDArray[Any]:
         """Return one view's rows of a column, or one picture's rows of `records` or `frames`."""
-        start, stop = self.starts[column][number : number + 2].tolist()
-        tensor = self._file.get_slice(column)
-        if start == stop:  # safetensors refuses an empty slice.
-            return np.asarray(self._file.get_tensor(column)[:0])
-        return np.asarray(tensor[start:stop])
+        return self._read(column, *self.starts[column][number : number + 2].tolist())
 
     def column(self, name: str) -> NDArray[Any]:
         """Return a whole column."""
-        return np.asarray(self._file.get_tensor(name))
+        return self._read(name, 0, self._tensors[name][1][0])
+
+    def _read(self, name: str, start: int, stop: int) -> NDArray[Any]:
+        dtype, (length, *row), offset = self._tensors[name]
+        if 0 <= start <= stop <= length:
+            array = np.empty((stop - start, *row), dtype)
+            offset += start * math.prod(row) * dtype.itemsize
+            if sys.platform == "win32":
+                with self._seeking:
+                    self._file.seek(offset)
+                    count = self._file.readinto(array.data)
+            else:
+                count = os.preadv(self._file.fileno(), [array.data], offset)
+            if count == array.nbytes:
+                return array
+        with reporting_damage(self.path):
+            raise ValueError(f"it lacks rows of {name}")
+
+
+def open_shards(folder: Path, files: Sequence[ShardFile]) -> list[Shard]:
+    """Open shards, first raising the limit on open files if it would not let two such indexes be open."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := 2 * len(files) + _SPARE_FILES):
+            with suppress(ValueError):  # macOS has a lower ceiling than the one that it reports.
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+    return [Shard(folder / file.name) for file in files]
+
+
+def _to_dtype(name: str) -> np.dtype[Any]:
+    """Read a safetensors type, such as U8 or F16."""
+    return np.dtype(f"<{name[0].lower()}{int(name[1:]) // 8}")
 
 
 def _dump(record: Record) -> bytes:

@@ -1,17 +1,21 @@
 """What an index holds, from its manifest alone."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from streetloc.errors import StoreError
-from streetloc.index_build.manifest import read_manifest
+from streetloc.index_build.manifest import DRAFT, Manifest, on_latest
 
 _NON_COMMERCIAL = "non-commercial: its filter learned from a segmenter trained on CamVid (CC BY-NC)"
 
 
 @dataclass(frozen=True)
 class IndexInfo:
-    """`frozen` says that later builds keep the fit. `terms` are those of the weights that made the index."""
+    """An index in figures. `terms` are those of the weights that made it.
+
+    Later builds keep a `frozen` fit. It is `outgrown` once most views came after it, and a refit is then due.
+    """
 
     format: int
     recipe: str
@@ -23,6 +27,8 @@ class IndexInfo:
     spacing_m: float
     has_roads: bool
     frozen: bool
+    outgrown: bool
+    unfinished_refit: bool
     shard_bytes: int
     total_bytes: int
     terms: str
@@ -30,8 +36,10 @@ class IndexInfo:
 
 def info(index: Path | str) -> IndexInfo:
     """Describe an index without loading it."""
-    folder = Path(index)
-    manifest = read_manifest(folder)
+    return on_latest(Path(index), partial(_describe, Path(index)))
+
+
+def _describe(folder: Path, manifest: Manifest) -> IndexInfo:
     try:
         sizes = {name: (folder / name).stat().st_size for name in manifest.files()}
     except OSError as error:
@@ -41,12 +49,14 @@ def info(index: Path | str) -> IndexInfo:
         recipe=manifest.recipe["name"],
         model=manifest.recipe["features"].get("model"),
         model_sha256=manifest.backbone_sha256,
-        images=sum(shard.pictures for shard in manifest.shards),
+        images=manifest.images,
         panoramas=sum(shard.panoramas for shard in manifest.shards),
-        views=sum(shard.views for shard in manifest.shards),
+        views=manifest.views,
         spacing_m=manifest.spacing_m,
         has_roads=manifest.roads is not None,
         frozen=manifest.frozen,
+        outgrown=manifest.outgrown,
+        unfinished_refit=(folder / DRAFT).exists(),
         shard_bytes=sum(size for name, size in sizes.items() if name.startswith("shards/")),
         total_bytes=sum(sizes.values()),
         terms="those of the backbone" if manifest.recipe["filter"]["keep"] == "all" else _NON_COMMERCIAL,

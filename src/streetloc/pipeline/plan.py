@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from streetloc.arrays import Mask
 from streetloc.configs.settings import ViewSettings
 from streetloc.errors import InputError
 from streetloc.geodesy import distance_m
@@ -31,11 +34,19 @@ def scramble(text: str) -> str:
 
 
 def plan_build(
-    found: Iterable[Record | Problem], indexed: Sequence[Record], manifest: Manifest, views: ViewSettings
+    found: Iterable[Record | Problem],
+    indexed: Sequence[Record],
+    manifest: Manifest,
+    views: ViewSettings,
+    *,
+    exclusive: bool = False,
 ) -> Plan:
-    """Sort what the sources hold against what the index holds."""
+    """Sort what the sources hold against what the index holds. If `exclusive`, it keeps nothing else."""
     plan = Plan()
     offered = _admit(found, manifest, plan)
+    if exclusive:
+        plan.revised = {record.id: None for record in indexed if record.fingerprint not in offered}
+        indexed = [record for record in indexed if record.fingerprint in offered]
     by_content = {record.fingerprint: record for record in indexed}
     by_id = {record.id: record for record in indexed}
     # Camera cards repeat paths, so only a file that is also at the same place is an edit of the old one.
@@ -64,22 +75,29 @@ def unreadable(record: Record, error: InputError) -> Problem:
     )
 
 
+def within(records: Sequence[Record], areas: Sequence[Sequence[float]]) -> Mask:
+    """Say which records lie in any of the areas, each (lat, lon, radius in metres)."""
+    lats, lons = np.array([record.lat for record in records]), np.array([record.lon for record in records])
+    inside = np.zeros(len(records), bool)
+    for lat, lon, radius_m in areas:
+        inside |= distance_m(lat, lon, lats, lons) <= radius_m
+    return inside
+
+
 def _admit(found: Iterable[Record | Problem], manifest: Manifest, plan: Plan) -> dict[str, Record]:
     """Return the records by fingerprint, less repeats and those that were removed."""
     removed = set(manifest.removed_ids)
     by_content: dict[str, Record] = {}
     by_id: dict[str, Record] = {}
-    for record in found:
-        if isinstance(record, Problem):
-            plan.problems.append(record)
-        elif record.fingerprint in by_content:
+    items = list(found)
+    plan.problems += [item for item in items if isinstance(item, Problem)]
+    records = [item for item in items if isinstance(item, Record)]
+    for record, in_removed_area in zip(records, within(records, manifest.removed_areas), strict=True):
+        if record.fingerprint in by_content:
             plan.counts["duplicates"] += 1
         elif record.id in by_id:
             plan.problems.append(_repeated_id(record, by_id[record.id]))
-        elif {scramble(record.id), scramble(record.fingerprint)} & removed or any(
-            distance_m(lat, lon, record.lat, record.lon) <= radius
-            for lat, lon, radius in manifest.removed_areas
-        ):
+        elif in_removed_area or (removed and {scramble(record.id), scramble(record.fingerprint)} & removed):
             plan.counts["removed"] += 1
         else:
             by_content[record.fingerprint] = by_id[record.id] = record

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from streetloc.arrays import Pixels
 from streetloc.configs.settings import Recipe
@@ -19,6 +20,16 @@ from streetloc.sources.record import Problem, Record
 from streetloc.workers import batched, ordered_map
 
 Finish = Callable[[dict[Frame, Pixels], list[Features]], list[View]]
+
+
+class Runner(Protocol):
+    """Works through pictures in order: a `Worker`, or a cluster of them."""
+
+    def sample(self, records: Sequence[Record]) -> Iterator[Entry | Problem]:
+        """Yield each picture's raw features."""
+
+    def encode(self, records: Sequence[Record], encoder: Encoder) -> Iterator[Entry | Problem]:
+        """Yield each picture as a shard stores it."""
 
 
 class Worker:

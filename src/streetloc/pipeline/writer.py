@@ -5,14 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from safetensors.numpy import load_file
-
 from streetloc.configs.settings import Recipe
 from streetloc.index_build.cells import update_cells
 from streetloc.index_build.encoder import Encoder, from_arrays, to_arrays
+from streetloc.index_build.files import read_arrays, read_sound
 from streetloc.index_build.fitting import fit_encoder, from_raw
-from streetloc.index_build.manifest import LIVE, Manifest, ShardFile
-from streetloc.index_build.shards import Entry, Shard
+from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, ShardFile
+from streetloc.index_build.shards import Entry, Shard, open_shards
 from streetloc.index_build.store import Store
 from streetloc.pipeline.plan import scramble
 from streetloc.pipeline.worker import split_by_views
@@ -30,6 +29,7 @@ class Writer:
 
     def __init__(self, store: Store, manifest: Manifest, progress: Progress, name: str = LIVE) -> None:
         self.store, self.manifest, self.progress, self.name = store, manifest, progress, name
+        self._records: dict[str, list[Record]] = {}
 
     def commit(self, **changes: Any) -> None:
         """Commit the manifest with `changes`."""
@@ -38,11 +38,14 @@ class Writer:
 
     def records(self, files: Sequence[ShardFile]) -> list[Record]:
         """Return the records that shards hold."""
-        return [shard.record(picture) for shard in self._open(files) for picture in range(len(shard))]
+        for name in {file.name for file in files} - self._records.keys():
+            shard = Shard(self.store.folder / name)
+            self._records[name] = [shard.record(picture) for picture in range(len(shard))]
+        return [record for file in files for record in self._records[file.name]]
 
     def encoder(self) -> Encoder:
         """Return the committed fit."""
-        return from_arrays(Encoder, load_file(self.store.folder / str(self.manifest.fit)))  # type: ignore[no-any-return]
+        return from_arrays(Encoder, read_arrays(self.store.folder, self.manifest.fit))  # type: ignore[no-any-return]
 
     def revise(self, revised: Mapping[str, Record | None], **changes: Any) -> None:
         """Give stored pictures new records, or drop those mapped to None, rewriting only their shards."""
@@ -63,8 +66,14 @@ class Writer:
         for run in _runs(entries, SHARD_VIEWS if folder == "shards" else _SAMPLE_SHARD_VIEWS):
             self.commit(**{folder: [*getattr(self.manifest, folder), self.store.add_shard(folder, run)]})
 
-    def refit(self, recipe: Recipe) -> None:
-        """Fit on the sample and encode it anew. A full sample freezes the fit, and its raw features go."""
+    def refit(self, recipe: Recipe, passed_over: int = 0) -> None:
+        """Fit on the sample and encode it anew. A full sample freezes the fit, and its raw features go.
+
+        `passed_over` views could have been drawn for the sample, and were not.
+        """
+        if not self.manifest.sample:
+            self.commit(fit=None, cells=None)
+            return
         loaders = dict(
             zip(self.records(self.manifest.sample), self._loaders(self.manifest.sample), strict=True)
         )
@@ -78,24 +87,37 @@ class Writer:
             ordered_map(encode, in_draw_order(loaders)), "Encoding the sample", len(loaders)
         )
         shards = [self.store.add_shard("shards", run) for run in _runs(entries, SHARD_VIEWS)]
-        frozen = sum(count_views(record.picture) for record in loaders) >= recipe.sample_views
+        views = sum(count_views(record.picture) for record in loaders)
+        frozen = views >= recipe.sample_views
         fit, sample = self.store.add("fit", to_arrays(encoder)), [] if frozen else self.manifest.sample
-        self.commit(fit=fit, shards=shards, cells=None, frozen=frozen, sample=sample)
+        self.commit(
+            fit=fit, shards=shards, cells=None, frozen=frozen, fitted_views=views + passed_over, sample=sample
+        )
 
     def list_cells(self) -> None:
-        """Bring the inverted lists up to date with the shards."""
-        old = load_file(self.store.folder / self.manifest.cells) if self.manifest.cells else {}
-        cells = update_cells(
-            list(self._open(self.manifest.shards)), *self.encoder().searched, old, self.progress
-        )
-        if cells.keys() != old.keys() or cells["graph"] is not old["graph"]:
-            self.commit(cells=self.store.add("shards/cells", cells))
+        """Bring the inverted lists, where the recipe has them, up to date with the shards."""
+        manifest, folder, name = self.manifest, self.store.folder, None
+        if manifest.shards and manifest.recipe["search"]["kind"] != "pooled":
+            shards, old = open_shards(folder, manifest.shards), read_arrays(folder, manifest.cells)
+            name = self.store.add(
+                "shards/cells", update_cells(shards, *self.encoder().searched, old, self.progress)
+            )
+        if name != manifest.cells:
+            self.commit(cells=name)
 
-    def _open(self, files: Sequence[ShardFile]) -> Iterator[Shard]:
-        return (Shard(self.store.folder / file.name) for file in files)
+    def finish(self) -> None:
+        """Commit the index as complete; a draft becomes the live one."""
+        self.list_cells()
+        self.commit()
+        if self.name == DRAFT:
+            self.store.promote()
+            self.name = LIVE
 
     def _loaders(self, files: Sequence[ShardFile]) -> list[Callable[[], Entry]]:
-        return [partial(shard.entry, picture) for shard in self._open(files) for picture in range(len(shard))]
+        for file in files:  # Damage that was copied into a new file would get a sound name.
+            read_sound(self.store.folder / file.name)
+        shards = open_shards(self.store.folder, files)
+        return [partial(shard.entry, picture) for shard in shards for picture in range(len(shard))]
 
 
 def in_draw_order(records: Iterable[Record]) -> list[Record]:
