@@ -11,7 +11,8 @@ export function showAnswer(photo) {
   function choose(number) {
     markCurrent($("candidates"), number);
     showEvidence(answer, number);
-    revealOnMap(candidates[number]);
+    revealOnMap(number);
+    $("evidence").scrollIntoView({ block: "nearest" });
   }
 
   $("welcome").hidden = Boolean(photo);
@@ -28,13 +29,14 @@ export function showAnswer(photo) {
 
 function verdict({ file, status, location, crop, area }) {
   const emptyArea = status === "no_match" && area && !location.candidates.length;
-  const advice = location?.error ?? (emptyArea ? "Nothing in the search area matches. Try a larger one." : ADVICE[status]);
+  const error = location?.error?.replace(`${file.name}: `, "");
+  const advice = error ?? (emptyArea ? "Nothing in the search area matches. Try a larger one." : ADVICE[status]);
   return html(
     "div",
     { class: status },
     html("h2", {}, html("i", { class: "dot" }), TITLES[status]),
     html("p", { class: "quiet" }, listed(file.name, crop && "cropped", area && `searched within ${distance(area.radius)}`)),
-    advice && html("p", {}, advice),
+    advice && html("p", { class: "advice" }, advice),
     location?.lat != null && facts(location),
   );
 }

@@ -7,6 +7,7 @@ L.control.zoom({ position: "topright" }).addTo(map);
 L.control.scale({ imperial: false }).addTo(map);
 new ResizeObserver(() => map.invalidateSize({ animate: false })).observe($("map"));
 const marks = L.layerGroup().addTo(map);
+let pins = [];
 
 const icon = (element, size) => L.divIcon({ html: element, className: "mark", iconSize: [size, size] });
 
@@ -17,10 +18,10 @@ export function frame(bounds) {
 /** Draw a location, or nothing. `choose` is called with the number of a candidate that is clicked. */
 export function showOnMap(location, choose) {
   marks.clearLayers();
-  location?.candidates.forEach(({ lat, lon }, number) => {
+  pins = (location?.candidates ?? []).map(({ lat, lon }, number) => {
     const pin = icon(html("span", { class: "number" }, `${number + 1}`), 22);
     // The list beside the map does the same for the keyboard.
-    L.marker([lat, lon], { icon: pin, keyboard: false, zIndexOffset: -100 * number })
+    return L.marker([lat, lon], { icon: pin, keyboard: false, zIndexOffset: -100 * number })
       .on("click", () => choose(number))
       .addTo(marks);
   });
@@ -37,6 +38,7 @@ export function showOnMap(location, choose) {
   frame(L.latLng(lat, lon).toBounds(Math.max(4 * radius, 90)));
 }
 
-export function revealOnMap({ lat, lon }) {
-  map.panInside([lat, lon], { padding: [48, 48] });
+export function revealOnMap(chosen) {
+  pins.forEach((pin, number) => pin.getElement().firstChild.classList.toggle("chosen", number === chosen));
+  map.panInside(pins[chosen].getLatLng(), { padding: [48, 48] });
 }

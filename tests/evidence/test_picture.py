@@ -1,0 +1,51 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+import streetloc
+from streetloc.evidence.gather import KEPT_COLOUR, gather
+from streetloc.preprocessing.projection import Camera, cut_views
+from streetloc.preprocessing.stitching import load_pixels
+
+
+def has_colour(file, colour):
+    return (np.asarray(Image.open(file).convert("RGB")) == ImageColor.getrgb(colour)).all(-1).any()
+
+
+def test_inliers_join_the_same_spot_of_the_two_pictures(locator, tmp_path):
+    panorama, camera = locator.index.record(3).picture, Camera(640, 480, 65, 130, 8)
+    [pixels] = cut_views(load_pixels(panorama, 10**6), panorama.sphere, [camera])
+    Image.fromarray(pixels).save(tmp_path / "cut.png")
+    [attempt] = locator.attempt_all([tmp_path / "cut.png"])
+    evidence = gather(locator.index, attempt, attempt.ranking[0].matches[0])
+
+    def colours(image, points):
+        blurred = np.asarray(Image.fromarray(image).resize((24, 18), Image.Resampling.BOX), float)
+        columns, rows = (points * (24, 18)).astype(int).clip(0, (23, 17)).T
+        return blurred[rows, columns].ravel()
+
+    here, there = (
+        colours(pixels, evidence.photo_points),
+        colours(evidence.reference, evidence.reference_points),
+    )
+    assert len(evidence.photo_points) > 20
+    assert np.corrcoef(here, there)[0, 1] > 0.7
+    assert (evidence.regions == (evidence.photo_points >= 0.5) @ (1, 2)).all()
+
+
+def test_the_picture_is_saved_whatever_the_name_and_the_answer(locator, town_photos, tmp_path):
+    photo, file = shutil.copy(town_photos[0], tmp_path / "$\\oops$ 街.jpg"), tmp_path / "evidence.png"
+    assert streetloc.explain(locator, photo, file) == locator.locate(photo)
+    assert has_colour(file, KEPT_COLOUR)
+    assert streetloc.explain(locator, photo, file, near=streetloc.Circle(0, 0, 1)).status == "no_match"
+    assert not has_colour(file, KEPT_COLOUR)
+
+
+def test_no_picture_is_saved_for_an_unreadable_photo_or_over_the_photo(locator, tmp_path):
+    file = tmp_path / "evidence.png"
+    assert streetloc.explain(locator, tmp_path / "missing.jpg", file).status == "error"
+    assert not file.exists()
+    with pytest.raises(streetloc.InputError, match="overwrite"):
+        streetloc.explain(locator, file, file)
