@@ -78,10 +78,11 @@ class LocalSettings:
     dimensions: int = field(metadata=_within(8, 256))
     whitening: float = field(metadata=_within(0, 0.5))
     code_bytes: int = field(metadata=_within(1, 256))
+    photo_bytes: int = field(metadata=_within(1, 256))
 
     def __post_init__(self) -> None:
-        if self.dimensions % self.code_bytes:
-            raise ValueError("dimensions must be a multiple of code_bytes")
+        if self.dimensions % self.photo_bytes or self.photo_bytes % self.code_bytes:
+            raise ValueError("code_bytes must divide photo_bytes, and photo_bytes must divide dimensions")
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,6 @@ class VerifySettings:
 
     matched: int = field(metadata=_within(1, 2000))
     verified: int = field(metadata=_within(1, 2000))
-    matching: Literal["distinctive", "nearest"]
     min_similarity: float = field(metadata=_within(-1, 1))
     grid: int = field(metadata=_within(1, 3))
     whole_image: bool
@@ -116,6 +116,7 @@ class VerifySettings:
     trials: int = field(metadata=_within(1, 100_000))
     outlier_weight: float = field(metadata=_within(0, 1))
     shortlist_weight: float = field(metadata=_within(0, 100))
+    place_weight: float = field(metadata=_within(0, 100))
 
 
 @dataclass(frozen=True)
@@ -134,3 +135,5 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.search.kind == "pooled" and self.search.dimensions > self.local.dimensions:
             raise ValueError("search.dimensions must not exceed local.dimensions")
+        if self.search.kind == "votes" and self.local.photo_bytes != self.local.code_bytes:
+            raise ValueError("a search by votes needs local.photo_bytes to equal local.code_bytes")

@@ -7,12 +7,12 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from streetloc.arrays import Floats, Ints
+from streetloc.arrays import Bytes, Floats, Ints
 from streetloc.configs.settings import Recipe
 from streetloc.features import pooling
 from streetloc.features.building_filter import BuildingFilter, select, weigh
 from streetloc.features.local import Features
-from streetloc.features.reduction import Reduction
+from streetloc.features.reduction import Reduction, unit
 from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.shards import View
 from streetloc.preprocessing.views import FLAT, Frame, window_members
@@ -56,24 +56,29 @@ class Encoder:
 
     describe: Describer
     local_codes: Codebook
+    photo_codes: Codebook
     damping: pooling.Damping | None
     pooled_codes: Codebook | None
 
     def encode(self, views: Mapping[Frame, Features], recipe: Recipe) -> list[View]:
         """Return what a shard stores of one picture."""
         described = describe_references(self.describe, views, recipe)
-        stored: list[View] = [
-            {
-                "xy": np.rint(found.xy * 255).astype(np.uint8),
-                "codes": self.local_codes.encode(found.descriptors),
-            }
-            for found in described
-        ]
+        stored: list[View] = []
+        for frame, found in zip(views, described, strict=True):
+            codes = (self.photo_codes if frame.slot == FLAT else self.local_codes).encode(found.descriptors)
+            # A photo's longer codes take several rows, so that one column holds both kinds.
+            rows = codes.reshape(-1, recipe.local.code_bytes)
+            stored.append({"xy": np.rint(found.xy * 255).astype(np.uint8), "codes": rows})
         if self.damping and self.pooled_codes:
             codes = self.pooled_codes.encode(self.damping(pool_windows(list(views), described, recipe)))
             for view, code in zip(stored, codes, strict=True):
                 view["pooled"] = code[None]
         return stored
+
+    def decode(self, codes: Bytes, count: int) -> Floats:
+        """Return the unit descriptors of a window's `count` features."""
+        codebook = self.local_codes if len(codes) == count else self.photo_codes
+        return unit(codebook.decode(codes.reshape(count, len(codebook.centroids))))
 
     @property
     def searched(self) -> tuple[str, Codebook]:

@@ -53,9 +53,11 @@ def fit_encoder(sample: Sequence[Callable[[], Entry]], recipe: Recipe) -> Encode
         descriptors = descriptors[random.random(len(chances)) * chances.max(initial=0) <= chances]
     local = fit_reduction(descriptors, recipe.local.dimensions, recipe.local.whitening)
     describe = Describer(building_filter, local)
-    local_codes = fit_codebook(local(descriptors), recipe.local.code_bytes, 8)
+    sizes = recipe.local.code_bytes, recipe.local.photo_bytes
+    codebooks = {size: fit_codebook(local(descriptors), size, 8) for size in set(sizes)}
+    local_codes, photo_codes = (codebooks[size] for size in sizes)
     if recipe.search.kind != "pooled":
-        return Encoder(describe, local_codes, None, None)
+        return Encoder(describe, local_codes, photo_codes, None, None)
 
     def pooled(load: Callable[[], Entry]) -> Floats:
         views = from_raw(load())
@@ -64,7 +66,7 @@ def fit_encoder(sample: Sequence[Callable[[], Entry]], recipe: Recipe) -> Encode
     vectors = np.concatenate(list(ordered_map(pooled, sample)))
     damping = fit_damping(vectors, recipe.search.damped)
     pooled_codes = fit_codebook(damping(vectors), vectors.shape[1] // _POOLED_PART, _POOLED_BITS)
-    return Encoder(describe, local_codes, damping, pooled_codes)
+    return Encoder(describe, local_codes, photo_codes, damping, pooled_codes)
 
 
 def _load_filter(name: str, channels: int) -> BuildingFilter:

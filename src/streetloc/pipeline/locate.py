@@ -123,13 +123,15 @@ class Locator:
             found.glimpses = describe_photo(found.features, index.encoder, index.recipe)
         for glimpse in found.glimpses:
             with found.timing("shortlist"):
-                views, scores = shortlist(index, glimpse, variants[0].matched, allowed)
+                hits = shortlist(index, glimpse, variants[0].matched, allowed)
             with found.timing("match"):
-                paired.append(pair_up(index, glimpse, views, scores, variants[0]))
+                paired.append(pair_up(index, glimpse, hits, variants[0]))
         attempts = [replace(found, seconds=found.seconds.copy()) for _ in variants]
         for attempt, settings in zip(attempts, variants, strict=True):
             with attempt.timing("verify"):
-                attempt.ranking = rank([verify(matches, settings) for matches in paired], settings)
+                attempt.ranking = rank(
+                    [verify(matches, settings) for matches in paired], index.lat_lon, settings
+                )
             with attempt.timing("estimate"):
                 if attempt.ranking:
                     attempt.pose = estimate_pose(index, attempt.ranking)

@@ -1,14 +1,12 @@
 """Pairing a query's features with those of each shortlisted view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from streetloc.arrays import Floats, Ints
 from streetloc.configs.settings import VerifySettings
-from streetloc.features.reduction import unit
-from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.index import Window
 from streetloc.query.photo import Glimpse
 
@@ -18,8 +16,8 @@ _MIN_RIVALS = 30
 # What chance reaches, for an index too small to have rivals.
 _CHANCE_SIMILARITY = 0.3
 _NEIGHBOURHOOD_PX = 68
-_SLACK_PX = 15
-_STRETCH = 0.25
+_SLACK_PX = 16
+_STRETCH = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,28 +29,31 @@ class Pairs:
     weights: Floats
 
 
-def match_features(
-    glimpse: Glimpse, windows: Sequence[Window], codebook: Codebook, settings: VerifySettings
+def match_voters(glimpse: Glimpse, voters: Ints, references: Floats, settings: VerifySettings) -> Pairs:
+    """Pair the features that voted for a view with their nearest in it. Each pair counts one."""
+    pairs = _mutual_pairs(references @ glimpse.descriptors[voters].T, settings)[0]
+    return Pairs(voters[pairs.query], pairs.reference, np.ones_like(pairs.weights))
+
+
+def match_distinctive(
+    glimpse: Glimpse, windows: Sequence[Window], references: Iterable[Floats], settings: VerifySettings
 ) -> list[Pairs]:
-    """Return the mutual nearest neighbours in each window."""
+    """Pair all features with each window's, and keep the pairs that set a window apart from the others."""
     transposed = np.ascontiguousarray(glimpse.descriptors.T)
-    found, best = [], []
-    for number, window in enumerate(windows):
-        # Plain counts say too little to reorder a shortlist, so views that will not be verified go unmatched.
-        codes = window.codes[: 0 if settings.matching == "nearest" and number >= settings.verified else None]
-        similarity = unit(codebook.decode(codes)) @ transposed
-        nearest = similarity.argmax(1)
-        closeness = similarity[np.arange(len(nearest)), nearest]
-        best.append(similarity.max(0, initial=-1))
-        rows = np.flatnonzero((closeness >= best[-1][nearest]) & (closeness > settings.min_similarity))
-        found.append(Pairs(nearest[rows], rows, closeness[rows]))
-    if settings.matching == "nearest":
-        return [Pairs(pairs.query, pairs.reference, np.ones_like(pairs.weights)) for pairs in found]
+    found = [_mutual_pairs(descriptors @ transposed, settings) for descriptors in references]
     rivals = np.full(len(glimpse.descriptors), _CHANCE_SIMILARITY, np.float32)
-    if len(best) >= _MIN_RIVALS:
-        rank = round(len(best) * _RIVAL_SHARE)
-        rivals = np.partition(best, -rank, axis=0)[-rank]
-    return [_weigh(pairs, rivals, glimpse, window) for pairs, window in zip(found, windows, strict=True)]
+    if len(found) >= _MIN_RIVALS:
+        rank = round(len(found) * _RIVAL_SHARE)
+        rivals = np.partition([best for _, best in found], -rank, axis=0)[-rank]
+    return [_weigh(pairs, rivals, glimpse, window) for (pairs, _), window in zip(found, windows, strict=True)]
+
+
+def _mutual_pairs(similarity: Floats, settings: VerifySettings) -> tuple[Pairs, Floats]:
+    """Return the mutual nearest neighbours of (references, queries), and each query's best similarity."""
+    nearest, best = similarity.argmax(1), similarity.max(0, initial=-1)
+    closeness = similarity[np.arange(len(nearest)), nearest]
+    rows = np.flatnonzero((closeness >= best[nearest]) & (closeness > settings.min_similarity))
+    return Pairs(nearest[rows], rows, closeness[rows]), best
 
 
 def _weigh(pairs: Pairs, rivals: Floats, glimpse: Glimpse, window: Window) -> Pairs:

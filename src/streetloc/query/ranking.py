@@ -7,7 +7,11 @@ import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.configs.settings import VerifySettings
+from streetloc.geodesy import to_xyz
 from streetloc.query.verification import Match
+
+_PLACE_M = 22
+_LEADERS = 25
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +24,18 @@ class Ranked:
     matches: list[Match]
 
 
-def rank(matches_by_glimpse: Sequence[Sequence[Match]], settings: VerifySettings) -> list[Ranked]:
+def rank(
+    matches_by_glimpse: Sequence[Sequence[Match]], lat_lon: Floats, settings: VerifySettings
+) -> list[Ranked]:
     """Rank distinct pictures. Scores are in standard deviations of the shortlist."""
     found: dict[int, list[tuple[float, float, Match]]] = {}
     for matches in filter(None, matches_by_glimpse):
-        evidence = np.array([match.evidence(settings) for match in matches])
-        similarity = np.array([match.similarity for match in matches])
-        scores = _standardize(evidence) + settings.shortlist_weight * _standardize(similarity)
+        by_feature = np.array([match.evidence(settings) for match in matches], np.float32)
+        evidence, similarity = by_feature.sum(1), np.array([match.similarity for match in matches])
+        scores = _standardize(np.sqrt(evidence)) + settings.shortlist_weight * _standardize(similarity)
+        if settings.place_weight:
+            places = to_xyz(*lat_lon[[match.window.picture for match in matches]].T)
+            scores += settings.place_weight * _standardize(_place_evidence(by_feature, places, scores))
         best = {matches[n].window.picture: n for n in np.argsort(-scores, kind="stable")[::-1]}
         for picture, n in best.items():
             found.setdefault(picture, []).append((float(scores[n]), float(evidence[n]), matches[n]))
@@ -37,6 +46,15 @@ def rank(matches_by_glimpse: Sequence[Sequence[Match]], settings: VerifySettings
         score = parts[0][0] + sum(max(part[0], 0) for part in parts[1:])
         ranking.append(Ranked(picture, score, sum(part[1] for part in parts), [part[2] for part in parts]))
     return sorted(ranking, key=lambda ranked: (-ranked.score, -ranked.matches[0].similarity, ranked.picture))
+
+
+def _place_evidence(by_feature: Floats, places: Floats, scores: Floats) -> Floats:
+    """Let each feature take its best pair among the leading views nearby, which each see part of the photo."""
+    pooled = by_feature.copy()
+    for leader in np.argsort(-scores)[:_LEADERS]:
+        near = np.linalg.norm(places - places[leader], axis=1) < _PLACE_M
+        pooled[near] = np.maximum(pooled[near], by_feature[leader])
+    return np.asarray(pooled.sum(1))
 
 
 def _standardize(values: Floats) -> Floats:

@@ -8,51 +8,60 @@ import numpy as np
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Index, Window
-from streetloc.query.matching import match_features
+from streetloc.query.matching import match_distinctive, match_voters
 from streetloc.query.photo import Glimpse
 from streetloc.query.regions import Verdict, verify_regions
+from streetloc.query.shortlist import Hit
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """The evidence that `glimpse` and `window` show one place. Row i of both point arrays is one pair."""
+    """The evidence that `glimpse` and `window` show one place. Pair i is `features[i]` and `reference_points[i]`."""
 
     glimpse: Glimpse
     window: Window
     similarity: float
-    query_points: Floats
+    features: Ints
     reference_points: Floats
     weights: Floats
     verdict: Verdict
+
+    @property
+    def query_points(self) -> Floats:
+        """Where the paired features lie in the glimpse."""
+        return self.glimpse.points[self.features]
 
     @property
     def inliers(self) -> Mask:
         """The pairs that some map explains."""
         return self.verdict.whole | self.verdict.regional
 
-    def evidence(self, settings: VerifySettings) -> float:
-        """Add up the pairs' weights, each in full if it passes both tests and in part if it passes one."""
+    def evidence(self, settings: VerifySettings) -> Floats:
+        """Return what each feature of the glimpse adds: its pair's weight, less for each test that it failed."""
         passed = (self.verdict.whole.astype(np.float32) + self.verdict.regional) / 2
-        return float(self.weights @ np.maximum(passed, settings.outlier_weight))
+        worth = self.weights * (settings.outlier_weight + (1 - settings.outlier_weight) * passed)
+        return np.bincount(self.features, worth, len(self.glimpse.points))
 
 
-def pair_up(
-    index: Index, glimpse: Glimpse, views: Ints, scores: Floats, settings: VerifySettings
-) -> list[Match]:
+def pair_up(index: Index, glimpse: Glimpse, hits: Sequence[Hit], settings: VerifySettings) -> list[Match]:
     """Match a shortlist's features. No pair is an inlier yet."""
-    windows = [index.window(view) for view in views.tolist() if len(glimpse.points)]
-    paired = match_features(glimpse, windows, index.encoder.local_codes, settings)
+    windows = [index.window(hit.view) for hit in hits]
+    references = (index.encoder.decode(window.codes, len(window.points)) for window in windows)
+    if index.recipe.search.kind == "votes":
+        paired = [match_voters(glimpse, np.asarray(hit.voters), next(references), settings) for hit in hits]
+    else:
+        paired = match_distinctive(glimpse, windows, references, settings)
     return [
         Match(
             glimpse,
             window,
-            score,
-            glimpse.points[p.query],
-            window.points[p.reference],
-            p.weights,
-            Verdict.untested(len(p.query)),
+            hit.score,
+            pairs.query,
+            window.points[pairs.reference],
+            pairs.weights,
+            Verdict.untested(len(pairs.query)),
         )
-        for window, score, p in zip(windows, scores.tolist(), paired, strict=False)
+        for window, hit, pairs in zip(windows, hits, paired, strict=True)
     ]
 
 
