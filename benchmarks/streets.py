@@ -1,17 +1,24 @@
-"""Splitting London's queries by street.
+"""Queries by street, and searching for them under several conditions.
 
 Every second street, by number of photos, is for tuning and calibration. The others give reported figures.
 """
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from streetloc.arrays import Floats, Mask
 from streetloc.evaluation.measures import group_streets
+from streetloc.geodesy import distance_m, to_xyz
+from streetloc.pipeline.locate import Attempt, Locator
 from streetloc.sources.record import Record
 from streetloc.sources.scan import scan
+from streetloc.workers import ordered_map
 
 
 def read_records(table: Path) -> list[Record]:
@@ -34,3 +41,68 @@ def write_table(path: Path, records: Sequence[Record]) -> Path:
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("path", "lat", "lon", "heading"), *rows])
     return path
+
+
+@dataclass
+class Trial:
+    """Queries whose features are extracted once and searched many times."""
+
+    locator: Locator
+    queries: Sequence[Record]
+
+    @cached_property
+    def extracted(self) -> list[Attempt]:
+        """Each query's features."""
+        attempts = ordered_map(lambda query: self.locator.extract([query.picture], True)[0], self.queries)
+        return [replace(attempt, views={}) for attempt in attempts]
+
+    def search(
+        self, allowed: Callable[[int], Mask | None] = lambda _: None, numbers: Sequence[int] = ()
+    ) -> list[Attempt]:
+        """Locate the queries `numbers`, or all, each among the views that `allowed` gives it."""
+        extracted, settings = self.extracted, [self.locator.index.recipe.verify]
+        return list(
+            ordered_map(
+                lambda n: self.locator.search(extracted[n], settings, allowed(n))[0],
+                numbers or range(len(extracted)),
+            )
+        )
+
+    def answerable(self) -> Mask:
+        """Say which queries have a reference within 25 m."""
+        return KDTree(to_xyz(*self.locator.index.lat_lon.T)).query(self.places())[0] <= 25
+
+    def places(self) -> Floats:
+        """Return the queries' true positions."""
+        return to_xyz(*np.array([(query.lat, query.lon) for query in self.queries]).T)
+
+    def errors(self, attempts: Sequence[Attempt]) -> Floats:
+        """Return how far each estimate is from the truth."""
+        return np.linalg.norm(
+            to_xyz(*np.array([(a.pose.lat, a.pose.lon) for a in attempts]).T) - self.places(), axis=1
+        )
+
+    def tag_errors(self, attempts: Sequence[Attempt]) -> list[Floats]:
+        """Return how far each query's candidates are from it."""
+        lat_lon = self.locator.index.lat_lon
+        return [
+            distance_m(q.lat, q.lon, *lat_lon[[r.picture for r in a.ranking]].T)
+            for q, a in zip(self.queries, attempts, strict=True)
+        ]
+
+
+def without_street(trial: Trial) -> Callable[[int], Mask]:
+    """Return, for a query's number, the views that are over 100 m from every photo of its street."""
+    index, places = trial.locator.index, trial.places()
+    streets = group_streets(*np.array([(query.lat, query.lon) for query in trial.queries]).T)
+    references = to_xyz(*index.lat_lon.T)
+    far = {street: KDTree(places[streets == street]).query(references)[0] > 100 for street in set(streets)}
+    return lambda number: far[streets[number]][index.picture_of_view]
+
+
+def windows(trial: Trial, attempts: Sequence[Attempt]) -> tuple[list[Record], list[Attempt]]:
+    """Join each five consecutive rows that are steps of under 50 m; return the middle queries and answers."""
+    steps = np.linalg.norm(np.diff(trial.places(), axis=0), axis=1)
+    middles = [n for n in range(2, len(attempts) - 2) if steps[n - 2 : n + 2].max() < 50]
+    joined = ordered_map(lambda n: trial.locator.join(attempts[n - 2 : n + 3])[2], middles)
+    return [trial.queries[n] for n in middles], list(joined)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 # These libraries send usage data unless told otherwise before they are imported.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+# A damaged video is reported in one line of ours.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 if TYPE_CHECKING:
     from streetloc.areas import Circle
@@ -30,16 +32,45 @@ if TYPE_CHECKING:
     from streetloc.query.results import Candidate, Location
     from streetloc.sources.inspection import inspect
     from streetloc.sources.options import SourceOptions
+    from streetloc.sources.video import video_frames
     from streetloc.web.basemap import Basemap
     from streetloc.web.server import Server
 
 __version__ = "0.1.0"
 __all__ = [
-    "Basemap", "BuildSummary", "Candidate", "CheckReport", "Circle", "DownloadError", "DownloadOptions",
-    "Evaluation", "IndexInfo", "InputError", "Location", "Locator", "ModelError", "RemoveSummary",
-    "RepairSummary", "Server", "SourceOptions", "StoreError", "StreetlocError", "build", "build_each",
-    "check", "compare", "download_imagery", "evaluate", "explain", "info", "inspect", "load_recipe", "remove",
-    "repair", "write_report",
+    "Basemap",
+    "BuildSummary",
+    "Candidate",
+    "CheckReport",
+    "Circle",
+    "DownloadError",
+    "DownloadOptions",
+    "Evaluation",
+    "IndexInfo",
+    "InputError",
+    "Location",
+    "Locator",
+    "ModelError",
+    "RemoveSummary",
+    "RepairSummary",
+    "Server",
+    "SourceOptions",
+    "StoreError",
+    "StreetlocError",
+    "build",
+    "build_each",
+    "check",
+    "compare",
+    "download_imagery",
+    "evaluate",
+    "explain",
+    "info",
+    "inspect",
+    "load_recipe",
+    "remove",
+    "repair",
+    "video_frames",
+    "write_report",
 ]  # fmt: skip
 _HOMES = {
     "areas": "Circle",
@@ -61,6 +92,7 @@ _HOMES = {
     "query.results": "Candidate Location",
     "sources.inspection": "inspect",
     "sources.options": "SourceOptions",
+    "sources.video": "video_frames",
     "web.basemap": "Basemap",
     "web.server": "Server",
 }

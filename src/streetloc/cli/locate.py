@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -35,22 +36,39 @@ def locate(
     near: Near = None,
     radius: Radius = None,
     output: Annotated[LocationFormat, typer.Option("--format")] = LocationFormat.TEXT,
+    together: Annotated[
+        bool, typer.Option("--together", help="The photos or video are from one spot or walk, in order.")
+    ] = False,
     explain: Explain = None,
     device: Device = "auto",
 ) -> None:
     """Say where each photo was taken. Its own GPS tags are never used."""
     from streetloc.sources.photos import list_photos
+    from streetloc.sources.video import is_video, video_frames
 
     area, failures = parse_circle(near, radius), []
     listed = list_photos(photos)
     if explain and len(listed) > 1:
         raise streetloc.InputError(f"--explain takes one photo, not {len(listed):,}")
+    if explain and together:
+        raise streetloc.InputError(
+            "--explain shows one photo's own evidence, so it cannot go with --together"
+        )
+    if not together and len(listed) == 1 and is_video(listed[0]):
+        raise streetloc.InputError(f"{listed[0]}: locate a video with --together")
     locator = streetloc.Locator(index, device=device)
-    locations = (
-        [streetloc.explain(locator, listed[0], explain, top=top, near=area)]
-        if explain
-        else locator.locate_all(listed, top=top, near=area)
-    )
+    locations: Iterable[Location]
+    write = formats.WRITERS[output]
+    if explain:
+        locations = [streetloc.explain(locator, listed[0], explain, top=top, near=area)]
+    elif together:
+        photos_and_frames = (
+            photo for name in listed for photo in (video_frames(name) if is_video(name) else [name])
+        )
+        locations = locator.locate_together(photos_and_frames, top=top, near=area)
+        write = partial(formats.as_geojson, track=True) if output is LocationFormat.GEOJSON else write
+    else:
+        locations = locator.locate_all(listed, top=top, near=area)
 
     def watched(found: Iterable[Location]) -> Iterator[Location]:
         for location in found:
@@ -61,6 +79,6 @@ def locate(
 
     with bars() as bar:
         progress = silent if sys.stdout.isatty() or len(listed) == 1 else bar
-        for text in formats.WRITERS[output](watched(progress(locations, "Locating", len(listed)))):
+        for text in write(watched(progress(locations, "Locating", len(listed)))):
             typer.echo(text, nl=False)
     raise typer.Exit(1 if failures else 0)

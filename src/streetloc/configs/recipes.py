@@ -89,7 +89,7 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _anchor_paths(changes: dict[str, Any], folder: Path) -> None:
     """Make the files that a recipe names relative to it, and not to the working directory."""
     for section in filter(lambda value: isinstance(value, dict), changes.values()):
-        for key in section.keys() & {"model", "head", "classifier"}:
+        for key in section.keys() & {"model", "head", "global_model", "classifier"}:
             if (named := folder / str(section[key])).exists():
                 section[key] = str(named.resolve())
 

@@ -20,12 +20,15 @@ class ViewSettings:
 
 @dataclass(frozen=True)
 class Dinov2Settings:
-    """The value vectors of one DINOv2 block, one for each 14-pixel patch. `head` names tuned weights."""
+    """The value vectors of one DINOv2 block, one for each 14-pixel patch.
+
+    `global_model` names a user's own model, whose vector then makes the shortlist.
+    """
 
     kind: Literal["dinov2"]
     model: str
     block: int = field(metadata=_within(0, 39))
-    head: str = ""
+    global_model: str = ""
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class VoteSettings:
 
 @dataclass(frozen=True)
 class VerifySettings:
-    """Matching and RANSAC. These apply to queries only, so they can change without a new build."""
+    """Matching, RANSAC, ranking and confidence. These apply to queries only, so they can change without a new build."""
 
     matched: int = field(metadata=_within(1, 2000))
     verified: int = field(metadata=_within(1, 2000))
@@ -117,6 +120,8 @@ class VerifySettings:
     outlier_weight: float = field(metadata=_within(0, 1))
     shortlist_weight: float = field(metadata=_within(0, 100))
     place_weight: float = field(metadata=_within(0, 100))
+    calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
+    together_calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
 
 
 @dataclass(frozen=True)

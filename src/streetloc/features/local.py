@@ -1,4 +1,4 @@
-"""What every extractor gives."""
+"""What extractors take and give."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,31 @@ import numpy as np
 
 from streetloc.arrays import Floats, Pixels
 
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+PATCH_PX = 14
+
 
 @dataclass(frozen=True, slots=True)
 class Features:
-    """A view's features: `descriptors` (n, channels), `xy` (n, 2) as fractions of its size, `strength` (n,)."""
+    """A view's features: `descriptors` (n, channels), `xy` (n, 2) as fractions of its size, `strength` (n,).
+
+    `vector` describes the whole view, where a recipe names a global model.
+    """
 
     descriptors: Floats
     xy: Floats
     strength: Floats
+    vector: Floats | None = None
 
     def to_arrays(self) -> dict[str, Floats]:
         """Return the fields as they are stored, with descriptors in half precision."""
-        return {"descriptors": self.descriptors.astype(np.float16), "xy": self.xy, "strength": self.strength}
+        arrays = {
+            "descriptors": self.descriptors.astype(np.float16),
+            "xy": self.xy,
+            "strength": self.strength,
+        }
+        return arrays if self.vector is None else arrays | {"vector": self.vector}
 
 
 class Extractor(Protocol):

@@ -8,14 +8,12 @@ import numpy as np
 
 from streetloc.arrays import Floats, Pixels
 from streetloc.configs.settings import Dinov2Settings
-from streetloc.features.local import Features
+from streetloc.features.local import PATCH_PX, Features
 from streetloc.features.runtime import Model, Network
 from streetloc.features.weights import SHIPPED, Weights
 
 if TYPE_CHECKING:
     from torch import nn
-
-PATCH_PX = 14
 
 
 def dinov2_model(settings: Dinov2Settings, weights: Weights) -> Model:
@@ -24,8 +22,8 @@ def dinov2_model(settings: Dinov2Settings, weights: Weights) -> Model:
     def make() -> "nn.Module":
         from streetloc.features.models.dinov2 import Dinov2
 
-        with weights.loaded(settings.model, f"DINOv2 with a block {settings.block}") as (backbone, head):
-            return Dinov2(backbone | head, settings.block)
+        with weights.loaded(settings.model, f"DINOv2 with a block {settings.block}") as (backbone, _):
+            return Dinov2(backbone, settings.block)
 
     ranges = SHIPPED / f"ranges-{weights.backbone_sha256[:12]}.safetensors"
     example = np.zeros((5 * PATCH_PX, 7 * PATCH_PX, 3), np.uint8)

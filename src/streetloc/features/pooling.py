@@ -11,7 +11,6 @@ from streetloc.arrays import Floats
 from streetloc.features.reduction import unit
 
 VECTOR_MULTIPLE = 64
-_ROOT = 0.5
 _REPEAT_SIMILARITY = 0.6
 _REPEAT_SHARPNESS = 12
 
@@ -29,11 +28,15 @@ def moments(descriptors: Floats, weights: Floats, dimensions: int) -> Floats:
 
 
 def pool(summed_moments: Floats) -> Floats:
-    """Return a unit vector whose length is a multiple of `VECTOR_MULTIPLE`."""
-    values, axes = np.linalg.eigh(summed_moments)
-    root = (axes * np.maximum(values, 0) ** _ROOT) @ axes.T
-    upper = root[np.tri(len(root), dtype=bool)]
-    return unit(np.pad(upper, (0, -len(upper) % VECTOR_MULTIPLE)))
+    """Return a unit vector whose length is a multiple of `VECTOR_MULTIPLE`.
+
+    A global model's vectors, which are first moments, need no root.
+    """
+    vector = summed_moments
+    if vector.ndim == 2:
+        values, axes = np.linalg.eigh(summed_moments)
+        vector = ((axes * np.sqrt(np.maximum(values, 0))) @ axes.T)[np.tri(len(axes), dtype=bool)]
+    return unit(np.pad(vector, (0, -len(vector) % VECTOR_MULTIPLE)))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,10 @@ _FILE = "model.safetensors"
 
 @dataclass(frozen=True)
 class Weights:
-    """Which weights an extractor runs: a published backbone, and a file of trained ones on top."""
+    """Which weights an extractor runs: a published backbone, and a file of trained ones on top.
+
+    With a user's global model, `backbone_sha256` is the backbone's digest, a plus sign and that model's.
+    """
 
     backbone_sha256: str
     head: Path | None = None
@@ -37,7 +40,7 @@ class Weights:
         from safetensors.torch import load_file
 
         try:
-            files = find_backbone(model, self.backbone_sha256), self.head
+            files = find_backbone(model, self.backbone_sha256.partition("+")[0]), self.head
             yield [{name: t.float() for name, t in load_file(file).items()} if file else {} for file in files]
         except (KeyError, RuntimeError, SafetensorError):
             raise ModelError(f"model {model}: these are not the weights of {expected}") from None
@@ -47,8 +50,11 @@ def find_weights(settings: FeatureSettings) -> Weights:
     """Identify the weights that `settings` names."""
     if settings.kind == "orb":
         return Weights("")
+    backbone = digest(find_backbone(settings.model))
+    if settings.kind == "resnet":
+        return Weights(backbone, find_trained(settings.head) if settings.head else None)
     return Weights(
-        digest(find_backbone(settings.model)), find_trained(settings.head) if settings.head else None
+        f"{backbone}+{digest(find_trained(settings.global_model))}" if settings.global_model else backbone
     )
 
 

@@ -44,7 +44,9 @@ class Describer:
         merit = features.strength
         if recipe.search.kind == "pooled":
             merit = pooling.discount_repeats(descriptors, weights)
-            moments = pooling.moments(descriptors, merit, recipe.search.dimensions)
+            moments = features.vector
+            if moments is None:
+                moments = pooling.moments(descriptors, merit, recipe.search.dimensions)
             merit = merit * weights
         kept = select(decisions, merit, recipe.filter, limit)
         return Description(kept, features.xy[kept], descriptors[kept], weights[kept], moments)

@@ -25,13 +25,13 @@ from streetloc.workers import ordered_map
 
 _DRAWN_FEATURES = 2 * MAX_TRAINING_FEATURES
 _POOLED_BITS = 4
-_POOLED_PART = 4
+_POOLED_PARTS = 1024
 
 
 def from_raw(entry: Entry) -> dict[Frame, Features]:
     """Return the features of a picture in the sample."""
     return {
-        frame: Features(view["descriptors"], view["xy"], view["strength"])
+        frame: Features(view["descriptors"], view["xy"], view["strength"], view.get("vector"))
         for frame, view in entry.views.items()
     }
 
@@ -65,7 +65,11 @@ def fit_encoder(sample: Sequence[Callable[[], Entry]], recipe: Recipe) -> Encode
 
     vectors = np.concatenate(list(ordered_map(pooled, sample)))
     damping = fit_damping(vectors, recipe.search.damped)
-    pooled_codes = fit_codebook(damping(vectors), vectors.shape[1] // _POOLED_PART, _POOLED_BITS)
+    # A short vector can afford more bits for each number.
+    parts = vectors.shape[1] // next(
+        width for width in (4, 2, 1) if width == 1 or vectors.shape[1] >= width * _POOLED_PARTS
+    )
+    pooled_codes = fit_codebook(damping(vectors), parts, _POOLED_BITS)
     return Encoder(describe, local_codes, photo_codes, damping, pooled_codes)
 
 
@@ -88,6 +92,6 @@ def draw_features(
         views = load().views.values()
         for view in views:
             rows = random.permutation(len(view["xy"]))[: _DRAWN_FEATURES // (len(sample) * len(views)) + 1]
-            draws.append({name: column[rows] for name, column in view.items()})
+            draws.append({name: column[rows] for name, column in view.items() if name != "vector"})
     order = random.permutation(sum(len(draw["xy"]) for draw in draws))
     return {name: np.concatenate([draw[name] for draw in draws])[order] for name in draws[0]}

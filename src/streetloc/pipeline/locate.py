@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from streetloc.areas import Circle
@@ -23,12 +24,14 @@ from streetloc.query.pose import Pose, estimate_pose
 from streetloc.query.ranking import Ranked, rank
 from streetloc.query.results import Candidate, Location
 from streetloc.query.shortlist import shortlist
+from streetloc.query.together import rank_together
 from streetloc.query.verification import pair_up, verify
 from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Picture
 from streetloc.workers import batched, ordered_map, single_threaded
 
 MAX_TOP = 1000
+MAX_TOGETHER = 1800
 Photo = Path | str | Picture
 
 
@@ -73,6 +76,18 @@ class Locator:
     ) -> Iterator[Location]:
         """Yield each photo's location in order, working on several at once."""
         return (self.conclude(attempt, top) for attempt in self.attempt_all(list(photos), top=top, near=near))
+
+    def locate_together(
+        self, photos: Iterable[Photo], *, top: int = 5, near: Circle | None = None
+    ) -> list[Location]:
+        """Locate photos from one spot, or from one walk or drive in the order given, by their joint evidence."""
+        listed = list(islice(photos, MAX_TOGETHER + 1))
+        if len(listed) > MAX_TOGETHER:
+            raise InputError(f"at most {MAX_TOGETHER:,} photos or seconds of video can be located together")
+        attempts = [replace(a, views={}, features={}) for a in self.attempt_all(listed, top=top, near=near)]
+        if sum(bool(attempt.ranking) for attempt in attempts) > 1:
+            attempts = self.join(attempts)
+        return [self.conclude(attempt, top) for attempt in attempts]
 
     def attempt_all(
         self, photos: Sequence[Photo], *, top: int = 5, near: Circle | None = None
@@ -132,13 +147,26 @@ class Locator:
                 attempt.ranking = rank(
                     [verify(matches, settings) for matches in paired], index.lat_lon, settings
                 )
-            with attempt.timing("estimate"):
-                if attempt.ranking:
-                    attempt.pose = estimate_pose(index, attempt.ranking)
-                    attempt.confidence = confidence.confidence(
-                        confidence.signs(index, attempt.ranking, attempt.pose)
-                    )
+            self.estimate(attempt, settings.calibration)
         return attempts
+
+    def estimate(self, attempt: Attempt, calibration: Sequence[float]) -> None:
+        """Set the pose and confidence that follow from an attempt's ranking."""
+        with attempt.timing("estimate"):
+            if attempt.ranking:
+                attempt.pose = estimate_pose(self.index, attempt.ranking)
+                measured = confidence.signs(attempt.ranking, self.index.lat_lon, attempt.pose)
+                attempt.confidence = confidence.confidence(measured, calibration)
+
+    def join(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+        """Rank again, with the evidence of the photos before and after each one."""
+        rankings = rank_together([attempt.ranking for attempt in attempts], self.index.lat_lon)
+        joined = [
+            replace(attempt, ranking=ranking) for attempt, ranking in zip(attempts, rankings, strict=True)
+        ]
+        for attempt in joined:
+            self.estimate(attempt, self.index.recipe.verify.together_calibration)
+        return joined
 
     def conclude(self, attempt: Attempt, top: int) -> Location:
         """Put an attempt in the documented form."""
@@ -152,7 +180,13 @@ class Locator:
         if status == "no_match" or pose is None:
             return location
         heading = None if pose.heading_deg is None else round(pose.heading_deg, 1) % 360
-        return replace(location, lat=round(pose.lat, 7), lon=round(pose.lon, 7), heading=heading)
+        return replace(
+            location,
+            lat=round(pose.lat, 7),
+            lon=round(pose.lon, 7),
+            heading=heading,
+            error_radius_m=round(pose.error_radius_m, 1),
+        )
 
     def _read(self, photo: Photo) -> Attempt:
         attempt = Attempt(str(photo.path if isinstance(photo, Picture) else photo))

@@ -1,31 +1,52 @@
 """The chance that an answer is within 25 m, and the status that follows from it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.geodesy import distance_m
-from streetloc.index_build.index import Index
 from streetloc.query.pose import Pose
 from streetloc.query.ranking import Ranked
 from streetloc.query.results import Status
 
 RIGHT_WITHIN_M = 25
+LOCATED_FROM = 0.85
+UNCERTAIN_FROM = 0.05
 _RIVAL_BEYOND_M = 50
 
 
-def signs(index: Index, ranking: list[Ranked], pose: Pose) -> Floats:
-    """Return the measurements that confidence is made from."""
-    apart = distance_m(pose.lat, pose.lon, *index.lat_lon[[ranked.picture for ranked in ranking]].T)
-    evidence = np.array([ranked.evidence for ranked in ranking])
-    rival = evidence[apart > _RIVAL_BEYOND_M].max(initial=0)
-    return np.array([1, np.log(evidence[0] + 0.5), np.log(rival + 0.5)])
+def signs(ranking: Sequence[Ranked], lat_lon: Floats, pose: Pose) -> Floats:
+    """Return the measurements that confidence is made from. A recipe's `calibration` has a weight for each.
+
+    Leads over rivals elsewhere say much more than the best score does, but only while there are rivals.
+    """
+    apart = distance_m(pose.lat, pose.lon, *lat_lon[[ranked.picture for ranked in ranking]].T)
+    scores, evidence = np.array([(ranked.score, ranked.evidence) for ranked in ranking]).T
+    similarity = np.array([ranked.matches[0].similarity for ranked in ranking])
+    far, best = apart > _RIVAL_BEYOND_M, ranking[0].matches[0]
+    shares = np.exp((scores - scores[0]) / 2)
+    astray = shares @ (1 / (1 + np.exp(np.clip((RIGHT_WITHIN_M - apart) / 6, -30, 30)))) / shares.sum()
+    return np.array(
+        [
+            1,
+            np.log(evidence[0] + 0.5),
+            np.log(evidence[far].max(initial=0) + 0.5),
+            np.log(best.verdict.whole.sum() + 2),
+            np.arcsinh(10 * similarity[0]),
+            np.arcsinh(10 * similarity[far].max(initial=0)),
+            np.log(astray + 0.02),
+            1 / (1 + far.sum() / 3),
+            np.log(pose.spread_m + 3),
+        ]
+    )
 
 
-def confidence(measured: Floats) -> float:
+def confidence(measured: Floats, calibration: Sequence[float]) -> float:
     """Return the chance of being right."""
-    return float(1 / (1 + np.exp(-measured @ [-2, 3, -2.5])))
+    return float(1 / (1 + np.exp(-np.clip(measured @ np.array(calibration), -30, 30))))
 
 
 def status(chance: float) -> Status:
     """Name a chance."""
-    return "located" if chance >= 0.85 else "uncertain" if chance >= 0.1 else "no_match"
+    return "located" if chance >= LOCATED_FROM else "uncertain" if chance >= UNCERTAIN_FROM else "no_match"

@@ -26,7 +26,7 @@ def as_text(locations: Iterable[Location]) -> Iterator[str]:
         if location.lat is not None and location.lon is not None:
             verdict = "located at" if location.status == "located" else "uncertain, perhaps"
             facing = "" if location.heading is None else f", facing {round(location.heading) % 360}°"
-            place = f"{location.lat:.6f}, {location.lon:.6f}{facing} (confidence {location.confidence:.2f})"
+            place = f"{location.lat:.6f}, {location.lon:.6f} ± {location.error_radius_m or 0:.0f} m{facing} (confidence {location.confidence:.2f})"
             lines = [f"{location.photo}: {verdict} {place}", f"  {map_link(location.lat, location.lon)}"]
         for number, match in enumerate(location.candidates, 1):
             credit = ", ".join(filter(None, [match.credit, match.licence]))
@@ -49,9 +49,12 @@ def as_csv(locations: Iterable[Location]) -> Iterator[str]:
         yield _csv_line(_flatten(location).values())
 
 
-def as_geojson(locations: Iterable[Location]) -> Iterator[str]:
-    """Write a FeatureCollection with one point a photo, and no geometry where there is no position."""
-    features = [
+def as_geojson(locations: Iterable[Location], *, track: bool = False) -> Iterator[str]:
+    """Write a FeatureCollection with one point a photo, and no geometry where there is no position.
+
+    With `track`, a line through the points comes last.
+    """
+    features: list[dict[str, Any]] = [
         {
             "type": "Feature",
             "geometry": None
@@ -61,6 +64,11 @@ def as_geojson(locations: Iterable[Location]) -> Iterator[str]:
         }
         for found in locations
     ]
+    points = [feature["geometry"]["coordinates"] for feature in features if feature["geometry"]]
+    if track and len(points) > 1:
+        features.append(
+            {"type": "Feature", "geometry": {"type": "LineString", "coordinates": points}, "properties": {}}
+        )
     yield f"{json.dumps({'type': 'FeatureCollection', 'features': features})}\n"
 
 

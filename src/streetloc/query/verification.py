@@ -16,7 +16,7 @@ from streetloc.query.shortlist import Hit
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """The evidence that `glimpse` and `window` show one place. Pair i is `features[i]` and `reference_points[i]`."""
+    """Evidence that `glimpse` and `window` show one place. Pair i is `features[i]`, `reference_points[i]`."""
 
     glimpse: Glimpse
     window: Window

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-PATCH_PX = 14
+from streetloc.features.local import IMAGENET_DEVIATION, IMAGENET_MEAN, PATCH_PX
+
 _HEAD_WIDTH = 64
 _EPSILON = 1e-6
 
@@ -24,8 +25,8 @@ class ImageNetInput(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406])[:, None, None], False)
-        self.register_buffer("deviation", 255 * torch.tensor([0.229, 0.224, 0.225])[:, None, None], False)
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN)[:, None, None], False)
+        self.register_buffer("deviation", 255 * torch.tensor(IMAGENET_DEVIATION)[:, None, None], False)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Standardize a batch."""

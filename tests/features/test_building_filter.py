@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from streetloc import load_recipe
+from streetloc.features.building_filter import fit_svm, select, weigh
+from streetloc.features.extraction import load_extractor
+from streetloc.features.reduction import unit
+from streetloc.features.segmenter import BACKBONE, Segmenter, is_wanted, label_at
+from streetloc.training.masks import labelled_images, read_mask
+
+SETTINGS = replace(load_recipe("paper").filter, min_features=2)
+
+
+def test_the_fast_svm_agrees_with_the_exact_one_on_a_curved_boundary():
+    random = np.random.default_rng(0)
+    vectors = unit(random.normal(size=(5000, 6)).astype(np.float32))
+    wanted = vectors[:, 0] * vectors[:, 1] + random.normal(0, 0.03, 5000) > 0
+    fast = fit_svm(vectors[:3000], wanted[:3000])
+    exact = (
+        SVC(gamma=float(fast.gamma[0])).fit(vectors[:3000], wanted[:3000]).decision_function(vectors[3000:])
+    )
+    assert np.mean((fast(vectors[3000:]) > 0) == wanted[3000:]) > 0.85
+    for threshold in (0, -0.5):
+        assert np.mean((fast(vectors[3000:]) > threshold) == (exact > threshold)) >= 0.97
+
+
+@pytest.mark.parametrize("only", [True, False])
+def test_a_sample_of_one_class_keeps_everything(only):
+    vectors = unit(np.random.default_rng(0).normal(size=(50, 6)).astype(np.float32))
+    decisions = fit_svm(vectors, np.full(50, only))(vectors)
+    assert len(select(decisions, np.ones(50), SETTINGS, 1000)) == 50
+    assert weigh(decisions, SETTINGS).min() == 1
+
+
+def test_selection_takes_the_best_that_pass_and_tops_up_with_the_nearest():
+    decisions, merit = np.array([-2, 1, -0.4, 3, -0.6]), np.array([9, 2, 3, 1, 0])
+    assert select(decisions, merit, SETTINGS, 9).tolist() == [2, 1, 3]
+    assert select(decisions, merit, SETTINGS, 2).tolist() == [2, 1]
+    assert select(decisions, merit, replace(SETTINGS, threshold=2), 9).tolist() == [3, 1]
+
+
+def test_the_shipped_segmenter_finds_camvids_buildings(shared_data):
+    pairs = labelled_images(shared_data / "camvid" / "test")[::6]
+    views = [cv2.resize(cv2.imread(str(image))[..., ::-1], (336, 252)) for image, _ in pairs]
+    features = load_extractor(BACKBONE, "cpu")(views)
+    found = is_wanted(np.concatenate(Segmenter("cpu", shares_backbone=True)(views, features)), "building")
+    truth = np.concatenate(
+        [label_at(read_mask(mask), f) for (_, mask), f in zip(pairs, features, strict=True)]
+    )
+    assert found[truth == 1].mean() >= 0.855
+    assert np.mean(truth[found & (truth != 11)] == 1) >= 0.793
