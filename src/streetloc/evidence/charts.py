@@ -24,7 +24,7 @@ def curves(series: Mapping[str, Mapping[int, float]], x_label: str, y_label: str
         axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, 102))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        axes.legend(loc="lower right")
+        axes.legend()
         return data_url("image/svg+xml", encode(figure, "svg"))
 
 

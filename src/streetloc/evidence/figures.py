@@ -20,5 +20,5 @@ def drawing(width_in: float, height_in: float) -> Iterator[Figure]:
 def encode(figure: Figure, kind: str) -> bytes:
     """Return a figure as a png, jpeg or svg file."""
     content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi="figure")
+    figure.savefig(content, format=kind, dpi=figure.dpi)
     return content.getvalue()

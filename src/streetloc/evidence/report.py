@@ -15,7 +15,8 @@ from streetloc.evaluation.tables import as_tables
 from streetloc.evidence.charts import curves, error_map
 from streetloc.evidence.picture import draw
 from streetloc.evidence.views import data_url
-from streetloc.pipeline.locate import Locator
+from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.workers import ordered_map
 
 MAX_FAILURES = 8
 
@@ -65,9 +66,12 @@ def worst_failures(result: Evaluation) -> list[Outcome]:
 def _draw_failures(locator: Locator, result: Evaluation) -> Iterator[dict[str, object]]:
     own, grid = locator.index.recipe.verify, math.isqrt(result.regions)
     settings = replace(own, grid=grid, matched=max(own.matched, 3 * MAX_RANK))
-    for outcome in worst_failures(result):
+
+    def again(outcome: Outcome) -> tuple[Outcome, Attempt]:
+        return outcome, locator.search(locator.extract([outcome.truth.picture], True)[0], [settings])[0]
+
+    for outcome, attempt in ordered_map(again, worst_failures(result)):
         picture = outcome.truth.picture
-        [attempt] = locator.search(locator.extract([picture], True)[0], [settings])
         yield {
             "name": safe_line(picture.path.name),
             "credit": safe_line(", ".join(filter(None, [outcome.truth.credit, outcome.truth.licence]))),

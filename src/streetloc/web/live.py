@@ -3,6 +3,8 @@
 import copy
 import threading
 
+import numpy as np
+
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.manifest import read_manifest
 from streetloc.pipeline.locate import Locator
@@ -34,6 +36,7 @@ def _network(index: Index) -> object:
 
 
 def _loaded(locator: Locator) -> Locator:
+    # A first run sets up the runtime, which is slow, and unsafe for the threads of a batch to do at once.
     for parallel in (False, True):
-        locator.extractor(parallel=parallel)
+        locator.extractor(parallel=parallel)([np.zeros((224, 224, 3), np.uint8)])
     return locator

@@ -9,7 +9,7 @@ export function offerBasemap({ url, credit }) {
   // OpenStreetMap's servers require a referrer.
   const tiles = L.tileLayer(url, { maxNativeZoom: 19, maxZoom: 20, referrerPolicy: "origin" });
   tiles.once("tileerror", () => notify(`The basemap could not be loaded from ${host}.`));
-  $("basemap-note").textContent = `The basemap tells ${host} where you look.`;
+  $("basemap-note").textContent = `It tells ${host} where you look.`;
   $("basemap-credit").textContent = credit;
   $("basemap").checked = false;
   $("basemap").onchange = ({ target: { checked } }) => {

@@ -35,7 +35,7 @@ export function showOnMap(location, choose) {
     svg("circle", { r: 8 }),
   );
   L.marker([lat, lon], { icon: icon(camera, 120), interactive: false, keyboard: false, zIndexOffset: 1000 }).addTo(marks);
-  frame(L.latLng(lat, lon).toBounds(Math.max(4 * radius, 90)));
+  frame(L.latLng(lat, lon).toBounds(Math.max(3 * radius, 90)));
 }
 
 export function revealOnMap(chosen) {
