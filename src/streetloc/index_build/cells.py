@@ -73,11 +73,14 @@ class InvertedIndex:
         """Return similarities and view numbers, (vectors, count), best first and padded with view -1."""
         cells, entries = self._lists.nlist, max(self._lists.ntotal, 1)
         scanned = _SCANNED_FEATURES / (1 if allowed is None else max(allowed.mean(), 1e-9))
-        options = faiss.SearchParametersIVF()
+        options = limit_to(allowed)
         options.nprobe = min(math.ceil(cells * scanned / entries), cells)
         options.quantizer_params = walk = faiss.SearchParametersHNSW()
         walk.efSearch = max(2 * options.nprobe, 32)
-        return search_lists(self._lists, vectors, count, allowed, options)
+        similarities, views = self._lists.search(
+            np.ascontiguousarray(vectors, np.float32), count, params=options
+        )
+        return similarities, views
 
 
 def new_lists(finder: faiss.Index, quantizer: faiss.ProductQuantizer) -> faiss.IndexIVFPQ:
@@ -88,19 +91,12 @@ def new_lists(finder: faiss.Index, quantizer: faiss.ProductQuantizer) -> faiss.I
     return lists
 
 
-def search_lists(
-    lists: faiss.IndexIVF,
-    vectors: Floats,
-    count: int,
-    allowed: Mask | None,
-    options: faiss.SearchParametersIVF,
-) -> tuple[Floats, Ints]:
-    """Search among the `allowed` views."""
-    if allowed is not None:
-        bitmap = np.packbits(allowed, bitorder="little")
-        options.sel = selector = faiss.IDSelectorBitmap(bitmap)  # noqa: F841 - Faiss does not keep it alive.
-    similarities, views = lists.search(np.ascontiguousarray(vectors, np.float32), count, params=options)
-    return similarities, views
+def limit_to(allowed: Mask | None) -> faiss.SearchParametersIVF:
+    """Return the options of a search among the `allowed` ids."""
+    if allowed is None:
+        return faiss.SearchParametersIVF()
+    # Every release of Faiss keeps alive what a constructor is given.
+    return faiss.SearchParametersIVF(sel=faiss.IDSelectorBitmap(np.packbits(allowed, bitorder="little")))
 
 
 def _fit_cells(
