@@ -21,7 +21,7 @@ from streetloc.sources.record import Record
 from streetloc.workers import batched, ordered_map
 
 SHARD_VIEWS = 1024
-_SAMPLE_SHARD_VIEWS = 128
+SAMPLE_SHARD_VIEWS = 128
 
 
 class Writer:
@@ -63,7 +63,7 @@ class Writer:
 
     def extend(self, folder: str, entries: Iterable[Entry]) -> None:
         """Add pictures to `shards` or `sample`, with a commit for each shard."""
-        for run in _runs(entries, SHARD_VIEWS if folder == "shards" else _SAMPLE_SHARD_VIEWS):
+        for run in _runs(entries, SHARD_VIEWS if folder == "shards" else SAMPLE_SHARD_VIEWS):
             self.commit(**{folder: [*getattr(self.manifest, folder), self.store.add_shard(folder, run)]})
 
     def refit(self, recipe: Recipe, passed_over: int = 0) -> None:

@@ -1,0 +1,96 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import streetloc
+from streetloc import ModelError
+from streetloc.features import extraction, runtime
+from streetloc.features.runtime import Model, TorchNetwork, choose_device, load_network
+
+random = np.random.default_rng(0)
+INPUTS = [random.random((2 + n % 2, 5, 3), np.float32) for n in range(23)]
+
+
+class Cramped(nn.Linear):
+    """Runs out of memory on more than `room` inputs."""
+
+    def __init__(self, room):
+        super().__init__(3, 4)
+        self.room, self.seen = room, []
+
+    def forward(self, batch):
+        if len(batch) > self.room:
+            raise torch.OutOfMemoryError
+        output = super().forward(batch)
+        self.seen.append((len(batch), output.dtype))
+        return output
+
+
+def assert_computes(layer, outputs, tolerance):
+    for array, output in zip(INPUTS, outputs, strict=True):
+        assert output.dtype == np.float32
+        np.testing.assert_allclose(
+            output, array @ layer.weight.numpy().T + layer.bias.numpy(), atol=tolerance
+        )
+
+
+def test_inputs_of_one_size_run_together_in_half_precision():
+    layer = Cramped(64)
+    assert_computes(layer, TorchNetwork(layer, "cpu")(INPUTS), 3e-3)
+    assert layer.seen == [(12, torch.float16), (11, torch.float16)]
+
+
+def test_the_batch_shrinks_until_it_fits_and_stays_so():
+    layer = Cramped(4)
+    network = TorchNetwork(layer, "cpu")
+    assert_computes(layer, network(INPUTS), 3e-3)
+    assert network.batch == 3
+    with pytest.raises(ModelError, match="out of memory for one image"):
+        TorchNetwork(Cramped(0), "cpu")(INPUTS)
+
+
+def test_a_model_is_exported_once_and_damage_to_the_export_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("STREETLOC_CACHE", str(tmp_path))
+    layer = nn.Linear(3, 4)
+    makers = iter([layer])
+    model = Model("linear", lambda: next(makers), INPUTS[0])
+    for parallel in (True, False):
+        assert_computes(layer, load_network(model, "cpu:fp32", parallel=parallel)(INPUTS), 1e-5)
+    next(tmp_path.glob("*/model.xml")).write_text("<net")
+    with pytest.raises(ModelError, match=r"delete .* to export it again"):
+        load_network(model, "cpu")
+
+
+def test_devices_are_checked_against_the_gpus_present(monkeypatch):
+    monkeypatch.setattr(runtime, "_count_gpus", lambda: 2)
+    assert [choose_device(name) for name in ("auto", "cuda:1", "cpu:int8")] == ["cuda", "cuda:1", "cpu:int8"]
+    for name in ("cuda:2", "gpu"):
+        with pytest.raises(ModelError, match=name):
+            choose_device(name)
+    monkeypatch.setattr(runtime, "_count_gpus", lambda: 0)
+    assert choose_device("auto") == "cpu"
+
+
+def test_an_index_from_the_gpu_code_answers_through_the_exported_model(town_photos, tmp_path, monkeypatch):
+    photos = town_photos[:2]
+    with monkeypatch.context() as patch:
+        patch.setattr(extraction, "load_network", lambda model, *_, **__: TorchNetwork(model.make(), "cpu"))
+        (table := tmp_path / "photos.csv").write_text(
+            "path,lat,lon\n" + "".join(f"{photo},48,11.00{n}\n" for n, photo in enumerate(photos))
+        )
+        streetloc.build(tmp_path / "index", table)
+    locator = streetloc.Locator(tmp_path / "index", device="cpu")
+    assert [found.candidates[0].path for found in locator.locate_all(photos)] == list(map(str, photos))
+
+
+def test_extraction_needs_neither_the_index_nor_the_map_libraries():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["faiss", "rtree", "pyproj", "pydantic", "openvino"]))
+import streetloc.features.extraction, streetloc.features.segmenter, streetloc.preprocessing.views
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
