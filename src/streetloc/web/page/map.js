@@ -25,7 +25,10 @@ export function showOnMap(location, choose) {
       .on("click", () => choose(number))
       .addTo(marks);
   });
-  if (location?.lat == null) return;
+  if (location?.lat == null) {
+    if (pins.length) frame(L.featureGroup(pins).getBounds());
+    return;
+  }
   const { lat, lon, heading, status, error_radius_m: radius } = location;
   if (radius) L.circle([lat, lon], { radius, className: `radius ${status}`, interactive: false }).addTo(marks);
   const camera = svg(
