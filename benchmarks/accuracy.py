@@ -76,7 +76,8 @@ def main() -> None:
         index, args.data / "references.csv", roads=roads, recipe=args.recipe, device=args.device
     )
     print(
-        f"{built.total_images} images, {built.total_views} views, {streetloc.info(index).shard_bytes / built.total_views:.0f} bytes a view"
+        f"{built.total_images} images, {built.total_views} views, "
+        f"{streetloc.info(index).shard_bytes / built.total_views:.0f} bytes a view"
     )
     locator = streetloc.Locator(index, device=args.device)
     queries = read_records(args.data / "queries.csv")

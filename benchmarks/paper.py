@@ -102,7 +102,7 @@ def svm(args: argparse.Namespace) -> None:
         )
     right = (fast > 0) & found.wanted[held]
     print(
-        f"building precision {right.sum() / (fast > 0).sum():.1%}, recall {right.sum() / found.wanted[held].sum():.1%}"
+        f"precision {right.sum() / (fast > 0).sum():.1%}, recall {right.sum() / found.wanted[held].sum():.1%}"
     )
 
 

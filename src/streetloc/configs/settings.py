@@ -108,8 +108,12 @@ class VoteSettings:
 
 @dataclass(frozen=True)
 class VerifySettings:
-    """Matching, RANSAC, ranking and confidence. These apply to queries only, so they can change without a new build."""
+    """Matching, RANSAC, ranking and confidence. These apply to queries only, so changing them extracts nothing.
 
+    `looks` are the (width, height) factors at which a photo is described to be found among panoramas.
+    """
+
+    looks: tuple[tuple[float, float], ...] = field(metadata={"max_length": 8})
     matched: int = field(metadata=_within(1, 2000))
     verified: int = field(metadata=_within(1, 2000))
     min_similarity: float = field(metadata=_within(-1, 1))
@@ -122,6 +126,10 @@ class VerifySettings:
     place_weight: float = field(metadata=_within(0, 100))
     calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
     together_calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
+
+    def __post_init__(self) -> None:
+        if not all(0.2 <= factor <= 2 for look in self.looks for factor in look):
+            raise ValueError("looks must be factors from 0.2 to 2")
 
 
 @dataclass(frozen=True)

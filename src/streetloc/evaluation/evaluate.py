@@ -89,7 +89,8 @@ class _Judge:
         recipe, manifest = self.index.recipe, self.index.manifest
         own = replace(recipe.verify, matched=max(recipe.verify.matched, 3 * MAX_RANK))
         self.settings = [replace(own, grid=math.isqrt(count)) for count in regions] or [own]
-        self.network = recipe.views, recipe.features, manifest.backbone_sha256, manifest.head
+        looks = tuple(locator.stretches())
+        self.network = recipe.views, recipe.features, manifest.backbone_sha256, manifest.head, looks
         self.shard_bytes = info(self.index.folder).shard_bytes
         self.references = KDTree(to_xyz(*self.index.lat_lon.T))
 

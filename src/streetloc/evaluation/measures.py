@@ -8,6 +8,7 @@ from streetloc.geodesy import to_xyz
 MAX_RANK = 25
 STREET_GAP_M = 100
 _RESAMPLES = 2000
+_MIN_STREETS = 8
 
 
 def first_hits(distances_m: Floats, radius_m: float) -> Floats:
@@ -40,7 +41,7 @@ def street_interval(right: Mask, streets: Ints) -> tuple[float, float] | None:
     """Return a 95% interval, in percent, by resampling streets: neighbouring photos succeed or fail together."""
     _, street_of = np.unique(streets, return_inverse=True)
     hits, sizes = np.bincount(street_of, right), np.bincount(street_of)
-    if len(sizes) < 2:
+    if len(sizes) < _MIN_STREETS:
         return None
     draws = np.random.default_rng(0).integers(len(sizes), size=(_RESAMPLES, len(sizes)))
     low, high = np.percentile(100 * hits[draws].sum(1) / sizes[draws].sum(1), [2.5, 97.5])

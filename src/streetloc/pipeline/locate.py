@@ -17,9 +17,9 @@ from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Extractor, Features
 from streetloc.features.runtime import choose_device
 from streetloc.index_build.index import read_index, stored_weights
-from streetloc.preprocessing.views import Frame, load_views
+from streetloc.preprocessing.views import FLAT, Frame, load_views, stretched
 from streetloc.query import confidence
-from streetloc.query.photo import Glimpse, describe_photo
+from streetloc.query.photo import Glimpse, Stretch, describe_photo, merge_looks
 from streetloc.query.pose import Pose, estimate_pose
 from streetloc.query.ranking import Ranked, rank
 from streetloc.query.results import Candidate, Location
@@ -43,6 +43,7 @@ class Attempt:
     error: str | None = None
     views: Mapping[Frame, Pixels] = field(default_factory=dict)
     features: Mapping[Frame, Features] = field(default_factory=dict)
+    looks: Mapping[Stretch, Features] = field(default_factory=dict)
     glimpses: list[Glimpse] = field(default_factory=list)
     ranking: list[Ranked] = field(default_factory=list)
     pose: Pose | None = None
@@ -84,7 +85,9 @@ class Locator:
         listed = list(islice(photos, MAX_TOGETHER + 1))
         if len(listed) > MAX_TOGETHER:
             raise InputError(f"at most {MAX_TOGETHER:,} photos or seconds of video can be located together")
-        attempts = [replace(a, views={}, features={}) for a in self.attempt_all(listed, top=top, near=near)]
+        attempts = [
+            replace(a, views={}, features={}, looks={}) for a in self.attempt_all(listed, top=top, near=near)
+        ]
         if sum(bool(attempt.ranking) for attempt in attempts) > 1:
             attempts = self.join(attempts)
         return [self.conclude(attempt, top) for attempt in attempts]
@@ -116,14 +119,21 @@ class Locator:
     def extract(self, photos: Sequence[Photo], parallel: bool) -> list[Attempt]:
         """Decode photos and run the network on them."""
         attempts = [self._read(photo) for photo in photos]
-        if views := [pixels for attempt in attempts for pixels in attempt.views.values()]:
+        stretches = [self.stretches() if [f.slot for f in a.views] == [FLAT] else [] for a in attempts]
+        inputs = [
+            [stretched(view, size) for view in attempt.views.values() for size in sizes or [(1, 1)]]
+            for attempt, sizes in zip(attempts, stretches, strict=True)
+        ]
+        if views := [view for own in inputs for view in own]:
             extractor = self.extractor(parallel=parallel)
             started = time.perf_counter()
             features = iter(extractor(views))
             seconds_a_view = (time.perf_counter() - started) / len(views)
-            for attempt in attempts:
-                attempt.features = {frame: next(features) for frame in attempt.views}
-                attempt.seconds["extract"] = seconds_a_view * len(attempt.views)
+            for attempt, sizes, own in zip(attempts, stretches, inputs, strict=True):
+                found = [next(features) for _ in own]
+                attempt.features = dict(zip(attempt.views, found, strict=False))
+                attempt.looks = dict(zip(sizes, found, strict=False))
+                attempt.seconds["extract"] = seconds_a_view * len(own)
         return attempts
 
     def search(
@@ -135,7 +145,7 @@ class Locator:
         if found.error:
             return [found for _ in variants]
         with found.timing("filter"):
-            found.glimpses = describe_photo(found.features, index.encoder, index.recipe)
+            found.glimpses = self._describe(found)
         for glimpse in found.glimpses:
             with found.timing("shortlist"):
                 hits = shortlist(index, glimpse, variants[0].matched, allowed)
@@ -187,6 +197,22 @@ class Locator:
             heading=heading,
             error_radius_m=round(pose.error_radius_m, 1),
         )
+
+    def stretches(self) -> list[Stretch]:
+        """Return the sizes at which to describe a flat photo, or none to describe it as it is."""
+        shards, looks = self.index.manifest.shards, self.index.recipe.verify.looks
+        if not looks or not any(s.panoramas for s in shards):
+            return []
+        plain = [(1.0, 1.0)] if any(shard.panoramas < shard.pictures for shard in shards) else []
+        return list(dict.fromkeys([*plain, *looks]))
+
+    def _describe(self, attempt: Attempt) -> list[Glimpse]:
+        encoder, recipe = self.index.encoder, self.index.recipe
+        if not attempt.looks:
+            return describe_photo(attempt.features, encoder, recipe)
+        [frame] = attempt.features
+        looks = [describe_photo({frame: found}, encoder, recipe)[0] for found in attempt.looks.values()]
+        return [merge_looks(looks, list(attempt.looks))]
 
     def _read(self, photo: Photo) -> Attempt:
         attempt = Attempt(str(photo.path if isinstance(photo, Picture) else photo))

@@ -92,9 +92,13 @@ def window_points(frames: Sequence[Frame], xy: Sequence[Floats], settings: ViewS
     return window_camera(frames, settings).project(np.concatenate(rays)).astype(np.float32)
 
 
+def stretched(view: Pixels, factors: tuple[float, float]) -> Pixels:
+    """Resize by factors of width and height."""
+    size = [max(round(side * factor), 1) for side, factor in zip(view.shape[1::-1], factors, strict=True)]
+    method = cv2.INTER_AREA if min(factors) < 1 else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(view, size, interpolation=method), np.uint8)
+
+
 def _scale(pixels: Pixels, area: int) -> Pixels:
-    height, width = pixels.shape[:2]
-    factor = math.sqrt(area / (width * height))
-    size = round(width * factor), round(height * factor)
-    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(pixels, size, interpolation=method), np.uint8)
+    factor = math.sqrt(area / (pixels.shape[0] * pixels.shape[1]))
+    return stretched(pixels, (factor, factor))

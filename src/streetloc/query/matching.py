@@ -1,7 +1,7 @@
 """Pairing a query's features with those of each shortlisted view."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ _SLACK_PX = 16
 _STRETCH = 0.4
 
 
-@dataclass(frozen=True, slots=True)
-class Pairs:
+class Pairs(NamedTuple):
     """Feature numbers in the query and in a reference, and what each pair is worth if geometry confirms it."""
 
     query: Ints
@@ -40,12 +39,20 @@ def match_distinctive(
 ) -> list[Pairs]:
     """Pair all features with each window's, and keep the pairs that set a window apart from the others."""
     transposed = np.ascontiguousarray(glimpse.descriptors.T)
-    found = [_mutual_pairs(descriptors @ transposed, settings) for descriptors in references]
-    rivals = np.full(len(glimpse.descriptors), _CHANCE_SIMILARITY, np.float32)
-    if len(found) >= _MIN_RIVALS:
-        rank = round(len(found) * _RIVAL_SHARE)
-        rivals = np.partition([best for _, best in found], -rank, axis=0)[-rank]
-    return [_weigh(pairs, rivals, glimpse, window) for (pairs, _), window in zip(found, windows, strict=True)]
+    found = []
+    for descriptors in references:
+        similarity = descriptors @ transposed
+        found.append([_mutual_pairs(similarity[:, rows], settings) for rows, _ in glimpse.looks])
+    by_look = []
+    for (rows, stretch), look in zip(glimpse.looks, zip(*found, strict=True), strict=False):
+        rivals = np.full(len(glimpse.descriptors[rows]), _CHANCE_SIMILARITY, np.float32)
+        if len(look) >= _MIN_RIVALS:
+            rank = round(len(look) * _RIVAL_SHARE)
+            rivals = np.partition([best for _, best in look], -rank, axis=0)[-rank]
+        points, worth = glimpse.points * np.float32(stretch), glimpse.weights / len(glimpse.looks)
+        leads = (Pairs(p.query + rows.start, p.reference, p.weights - rivals[p.query]) for p, _ in look)
+        by_look.append([_weigh(p, points, worth, w.points) for p, w in zip(leads, windows, strict=True)])
+    return [Pairs(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*by_look, strict=True)]
 
 
 def _mutual_pairs(similarity: Floats, settings: VerifySettings) -> tuple[Pairs, Floats]:
@@ -56,16 +63,16 @@ def _mutual_pairs(similarity: Floats, settings: VerifySettings) -> tuple[Pairs, 
     return Pairs(nearest[rows], rows, closeness[rows]), best
 
 
-def _weigh(pairs: Pairs, rivals: Floats, glimpse: Glimpse, window: Window) -> Pairs:
-    """Value a pair by how far it beats its rivals, and by how many pairs nearby moved the same way."""
-    lead = pairs.weights - rivals[pairs.query]
+def _weigh(pairs: Pairs, query_points: Floats, worth: Floats, reference_points: Floats) -> Pairs:
+    """Value a pair by its lead over its rivals, and by how many pairs nearby moved the same way."""
+    lead = pairs.weights
     here, there = (
         np.ascontiguousarray(points).view(np.complex64)
-        for points in (glimpse.points[pairs.query], window.points[pairs.reference])
+        for points in (query_points[pairs.query], reference_points[pairs.reference])
     )
     telling, shift = np.flatnonzero(lead > 0), there - here
     apart = np.abs(there[telling] - there.T)
     agree = (apart < _NEIGHBOURHOOD_PX) & (np.abs(shift[telling] - shift.T) < _SLACK_PX + _STRETCH * apart)
     query = pairs.query[telling]
-    weights = lead[telling] * glimpse.weights[query] * np.sqrt(agree.sum(1, dtype=np.float32) - 1)
+    weights = lead[telling] * worth[query] * np.sqrt(agree.sum(1, dtype=np.float32) - 1)
     return Pairs(query, pairs.reference[telling], weights)

@@ -1,6 +1,6 @@
 """A query, described in an index's terms."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,20 +8,27 @@ import numpy as np
 from streetloc.arrays import Floats
 from streetloc.configs.settings import Recipe
 from streetloc.features.local import Features
+from streetloc.features.reduction import unit
 from streetloc.index_build.encoder import Encoder, pool_windows, window_span
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import Frame, window_camera, window_members, window_points
 
+Stretch = tuple[float, float]
+
 
 @dataclass(frozen=True, slots=True)
 class Glimpse:
-    """A flat photo, or one window of a panorama. `points` (n, 2) are in the pixels of `camera`."""
+    """A flat photo, or one window of a panorama. `points` (n, 2) are in the pixels of `camera`.
+
+    `looks` holds, for each size that it was described at, its rows and the (width, height) factors.
+    """
 
     camera: Camera
     points: Floats
     descriptors: Floats
     weights: Floats
     pooled: Floats | None
+    looks: tuple[tuple[slice, Stretch], ...] = ((slice(0, None), (1, 1)),)
 
 
 def describe_photo(views: Mapping[Frame, Features], encoder: Encoder, recipe: Recipe) -> list[Glimpse]:
@@ -43,3 +50,17 @@ def describe_photo(views: Mapping[Frame, Features], encoder: Encoder, recipe: Re
             )
         )
     return glimpses
+
+
+def merge_looks(looks: Sequence[Glimpse], stretches: Sequence[Stretch]) -> Glimpse:
+    """Join the descriptions of one flat photo at several sizes."""
+    ends = np.cumsum([0, *(len(look.points) for look in looks)]).tolist()
+    pooled = [look.pooled for look in looks if look.pooled is not None]
+    return Glimpse(
+        looks[0].camera,
+        np.concatenate([look.points for look in looks]),
+        np.concatenate([look.descriptors for look in looks]),
+        np.concatenate([look.weights for look in looks]),
+        unit(np.sum(pooled, axis=0)) if pooled else None,
+        tuple(zip(map(slice, ends, ends[1:]), stretches, strict=True)),
+    )
