@@ -168,6 +168,8 @@ class _ExportedNetwork:
                 f"the exported model is damaged; delete {path.parent} to export it again"
             ) from error
         self._local = threading.local()
+        # OpenVINO's bindings can deadlock when two threads make their very first call together.
+        self([model.example])
 
     def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
         if not hasattr(self._local, "request"):
