@@ -3,10 +3,16 @@ import secrets
 import signal
 import socket
 import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from streetloc import InputError, ModelError, build
+from streetloc import InputError, ModelError, build, load_recipe
+from streetloc.features.runtime import choose_device
+from streetloc.features.weights import Weights
+from streetloc.sources.scan import scan
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a local Ray cluster")
 
@@ -65,8 +71,23 @@ def test_the_default_recipe_answers_as_a_local_build_does(cluster, street, folde
 
 
 def test_an_error_on_a_worker_comes_back_in_one_line(cluster, street, folder, quick):
+    if choose_device("auto") == "cuda":
+        pytest.skip("needs a machine without a GPU")
     with pytest.raises(ModelError, match=r"^on a Ray worker: device cuda: PyTorch sees no such GPU[^\n]*$"):
         build(folder, street.table([0]), recipe=quick, ray=cluster.address, device="cuda")
+
+
+def test_a_picture_that_only_the_workers_cannot_see_is_an_error_and_not_a_skip(
+    cluster, street, quick, monkeypatch
+):
+    from streetloc.pipeline.cluster import Cluster, connected
+
+    [record] = scan(street.table([0]))
+    with connected(cluster.address), closing(Cluster(load_recipe(quick), Weights(""), "cpu", None)) as runner:
+        monkeypatch.chdir(street.folder)
+        private = replace(record, picture=replace(record.picture, path=Path("0.jpg")))
+        with pytest.raises(InputError, match=r"a Ray worker cannot read 0\.jpg"):
+            list(runner.sample([private]))
 
 
 @pytest.mark.usefixtures("cluster")

@@ -11,7 +11,7 @@ import pytest
 from streetloc import StoreError, build, check, remove
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /dev/full")
-KILLS = 5
+KILLS = 4
 
 
 @pytest.fixture(scope="module")

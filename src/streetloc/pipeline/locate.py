@@ -166,7 +166,9 @@ class Locator:
             if attempt.ranking:
                 attempt.pose = estimate_pose(self.index, attempt.ranking)
                 measured = confidence.signs(attempt.ranking, self.index.lat_lon, attempt.pose)
-                attempt.confidence = confidence.confidence(measured, calibration)
+                # Without a single inlier there is nothing that the calibration could speak for.
+                verified = attempt.ranking[0].matches[0].inliers.any()
+                attempt.confidence = confidence.confidence(measured, calibration) if verified else 0.0
 
     def join(self, attempts: Sequence[Attempt]) -> list[Attempt]:
         """Rank again, with the evidence of the photos before and after each one."""

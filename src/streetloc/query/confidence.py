@@ -12,7 +12,7 @@ from streetloc.query.results import Status
 
 RIGHT_WITHIN_M = 25
 LOCATED_FROM = 0.85
-UNCERTAIN_FROM = 0.05
+UNCERTAIN_FROM = 0.1
 _RIVAL_BEYOND_M = 50
 
 

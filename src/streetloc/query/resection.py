@@ -12,7 +12,7 @@ import numpy as np
 from streetloc.arrays import Floats, Ints
 
 # 1 / metres, from the horizon to a wall within reach.
-_NEARNESS = np.concatenate([[0], np.geomspace(1 / 200, 1 / 2.5, 23)]).astype(np.float32)
+_NEARNESS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.float32)
 # Tolerances in radians, coarse to fine. A patch is 0.06 wide.
 _TOLERANCES = (0.2, 0.12, 0.08, 0.05)
 # How far east, north, yaw, pitch, roll and log focal length may stray from where they start.
@@ -23,8 +23,11 @@ _PAIR_WORTH = 0.05
 _STATION_STEP_M = 3
 _MAX_STATIONS = 24
 _MAX_LINK_M = 32
-_TEMPERATURE = 0.03
-_GUESS_DEVIATION_M = 12
+_TEMPERATURE = 0.045
+_GUESS_DEVIATION_M = 9
+# Features match their like at the same angle, which flatters a camera that stands on a panorama.
+_FLATTERY = 0.18
+_FLATTERY_REACH_M = 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ def resect(seen: Sightings, spots: Floats, yaws: Floats, guess: Floats) -> tuple
     starts = np.column_stack([spots, yaws, np.tile([_USUAL_PITCH, 0, 0], (len(spots), 1))]).astype(np.float32)
     cameras, support = _refine(seen, starts)
     strayed = np.sum((cameras[:, :2] - guess) ** 2, axis=1) / (2 * _GUESS_DEVIATION_M**2)
-    odds = support / support.max() / _TEMPERATURE - strayed
+    apart = np.linalg.norm(cameras[:, None, :2] - seen.origins[:, :2], axis=2)
+    flattered = np.exp(-apart / _FLATTERY_REACH_M) @ seen.weights + 1e-9
+    odds = (support / support.max() - _FLATTERY * flattered / flattered.max()) / _TEMPERATURE - strayed
     shares = np.exp(odds - odds.max()).astype(float)
     return shares @ cameras[:, :2] / shares.sum(), float(np.angle(shares @ np.exp(1j * cameras[:, 2])))
 
