@@ -69,7 +69,7 @@ def imported(run, *arguments):
 
 def test_commands_import_only_what_they_need(run, town_index, town_photos):
     for arguments in (["--help"], ["info", town_index]):
-        assert not imported(run, *arguments) & {"numpy", "torch", "openvino", "faiss", "cv2", "pydantic"}
+        assert not imported(run, *arguments) & {"numpy", "torch", "openvino", "faiss", "cv2", "scipy"}
     modules = imported(run, "locate", town_index, town_photos[0], "--device", "cpu")
     assert "openvino" in modules
     assert not modules & {"torch", "transformers", "sklearn", "huggingface_hub"}

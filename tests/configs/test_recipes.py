@@ -90,4 +90,6 @@ def test_any_value_is_kept_or_refused(where, value):
     values = asdict(load_recipe("default"))
     values[where[0]][where[1]] = value
     with suppress(InputError):
-        assert asdict(parse_recipe(values, "test"))[where[0]][where[1]] == value
+        assert asdict(parse_recipe(values, "test"))[where[0]][where[1]] == (
+            tuple(value) if isinstance(value, list) else value
+        )

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -26,7 +27,10 @@ def test_recipes_that_share_features_extract_each_view_once(town, tmp_path, monk
     monkeypatch.setattr(
         OrbExtractor, "_describe", lambda self, view: described.append(1) or describe(self, view)
     )
-    indexes = streetloc.build_each(tmp_path, town.queries, ["orb", "ba-orb"])
+    filtered = streetloc.load_recipe("ba-orb")
+    # Nearly every corner in the rendered town is on a building, so the usual threshold would drop none.
+    strict = replace(filtered, filter=replace(filtered.filter, threshold=1))
+    indexes = streetloc.build_each(tmp_path, town.queries, ["orb", strict])
     results = streetloc.compare(indexes, town.queries, regions=[1, 4, 9])
     assert len(described) == 6 + 6
     assert sorted(path.name for path in tmp_path.iterdir()) == ["ba-orb", "orb"]

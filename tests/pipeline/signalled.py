@@ -7,6 +7,7 @@ import itertools
 import json
 import mmap
 import os
+import signal
 import sys
 
 import rtree  # noqa: F401
@@ -16,14 +17,14 @@ from streetloc.cli.app import main
 from streetloc.pipeline import build, remove, writer  # noqa: F401 - imported once for all forks.
 
 
-def run(folder, fatal, signal, arguments, made):
+def run(folder, fatal, kind, arguments, made):
     counter = itertools.count(1)
 
     def watch(event, details):
         if event in ("open", "os.rename", "os.remove") and str(details[0]).startswith(folder):
             made[:] = (number := next(counter)).to_bytes(4)
             if number == fatal:
-                os.kill(os.getpid(), signal)
+                os.kill(os.getpid(), kind)
 
     sys.addaudithook(watch)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -34,6 +35,7 @@ def run(folder, fatal, signal, arguments, made):
         os._exit(done.code or 0)
 
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts out ignoring it.
 writer.SHARD_VIEWS, writer.SAMPLE_SHARD_VIEWS = 4, 2
 for line in sys.stdin:
     shared = mmap.mmap(-1, 4)

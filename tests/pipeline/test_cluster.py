@@ -3,6 +3,7 @@ import secrets
 import signal
 import socket
 import sys
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,9 @@ def test_a_cluster_that_loses_a_worker_builds_the_same_bytes(
     street.path(7).write_bytes(street.path(7).read_bytes()[:5000] + b"\xff\xd9")
 
     def kill():
+        deadline = time.monotonic() + 60  # Work starts as soon as the first worker is up.
+        while len(workers()) < 2 and time.monotonic() < deadline:
+            time.sleep(0.1)
         seen.extend(workers())
         os.kill(seen[0]["Pid"], signal.SIGKILL)
 

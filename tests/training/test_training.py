@@ -70,7 +70,7 @@ def test_attention_learns_to_tell_places_apart(town, tmp_path):
 def test_ranges_are_named_for_their_backbone(town, tmp_path):
     path = train_ranges(town.queries, tmp_path)
     assert same_tensors(path, SHIPPED / path.name)
-    assert all((low <= high).all() for low, high in load_file(path).values())
+    assert all((low <= high).all() for low, high, _, _ in load_file(path).values())
 
 
 def test_white_is_building_in_a_black_and_white_mask_and_colours_are_refused(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from streetloc.configs.recipes import load_recipe
+from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError
 from streetloc.pipeline.build import build
 from streetloc.progress import Progress, silent
@@ -16,7 +17,7 @@ from streetloc.sources.scan import Sources
 def build_each(
     folder: Path | str,
     references: Sources,
-    recipes: Sequence[str | Path],
+    recipes: Sequence[str | Path | Recipe],
     *,
     device: str = "auto",
     options: SourceOptions | None = None,

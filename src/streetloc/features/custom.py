@@ -31,7 +31,8 @@ class WithGlobalVector:
             if path.suffix.lower() == ".pt2":
                 import torch
 
-                model = openvino.convert_model(torch.export.load(path))
+                program = torch.export.load(path)
+                model = openvino.convert_model(program, input=[tuple(program.example_inputs[0][0].shape)])
             else:
                 model = openvino.Core().read_model(path)
             shape = model.input().get_partial_shape()

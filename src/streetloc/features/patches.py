@@ -10,7 +10,7 @@ from streetloc.arrays import Floats, Pixels
 from streetloc.configs.settings import Dinov2Settings
 from streetloc.features.local import PATCH_PX, Features
 from streetloc.features.runtime import Model, Network
-from streetloc.features.weights import SHIPPED, Weights
+from streetloc.features.weights import Weights
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,11 +25,8 @@ def dinov2_model(settings: Dinov2Settings, weights: Weights) -> Model:
         with weights.loaded(settings.model, f"DINOv2 with a block {settings.block}") as (backbone, _):
             return Dinov2(backbone, settings.block)
 
-    ranges = SHIPPED / f"ranges-{weights.backbone_sha256[:12]}.safetensors"
     example = np.zeros((5 * PATCH_PX, 7 * PATCH_PX, 3), np.uint8)
-    return Model(
-        f"dinov2 {weights.identity} {settings.block}", make, example, ranges if ranges.exists() else None
-    )
+    return Model(f"dinov2 {weights.identity} {settings.block}", make, example, weights.ranges)
 
 
 def patch_grid(width: float, height: float) -> tuple[int, int]:

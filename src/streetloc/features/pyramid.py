@@ -29,7 +29,7 @@ def resnet_model(settings: ResnetSettings, weights: Weights) -> Model:
         with weights.loaded(settings.model, "ResNet-50 with an attention head") as (backbone, head):
             return Conv4(backbone, head)
 
-    return Model(f"resnet {weights.identity}", make, np.zeros((64, 96, 3), np.uint8))
+    return Model(f"resnet {weights.identity}", make, np.zeros((64, 96, 3), np.uint8), weights.ranges)
 
 
 class PyramidExtractor:

@@ -34,13 +34,18 @@ _GPU_BATCH = 64
 class Model:
     """A module that maps (batch, height, width, channels) to one tensor, and is made only when needed.
 
-    `identity` names its weights and settings. `ranges` is the file that lets it run in int8.
+    `identity` names its weights and settings. `ranges` is the file that lets it run in int8, if it exists.
     """
 
     identity: str
     make: Callable[[], "nn.Module"]
     example: NDArray[Any]
     ranges: Path | None = None
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether it can run in int8."""
+        return self.ranges is not None and self.ranges.exists()
 
 
 class Network(Protocol):
@@ -85,7 +90,8 @@ def fastest_precision(model: Model) -> str:
 
     native = set(openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
     # Only processors with matrix units have both, and on those int8 is no faster than bf16.
-    if model.ranges and not {"BF16", "FP16"} <= native and platform.machine().lower() in ("x86_64", "amd64"):
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    if model.has_ranges and x86 and not {"BF16", "FP16"} <= native:
         return "int8"
     return "bf16" if "BF16" in native else "fp32"
 
@@ -148,7 +154,7 @@ class _ExportedNetwork:
     def __init__(self, model: Model, precision: str, parallel: bool) -> None:
         import openvino
 
-        if precision == "int8" and not model.ranges:
+        if precision == "int8" and not model.has_ranges:
             precision = fastest_precision(model)
         core = openvino.Core()
         has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -160,7 +166,8 @@ class _ExportedNetwork:
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        path = _export(model, precision == "int8")
+        # On processors too old for bf16, OpenVINO's integer convolutions are twice as fast as its products.
+        path = _export(model, precision == "int8", convolve=not has_bf16)
         try:
             self._compiled = core.compile_model(path, "CPU", settings)
         except RuntimeError as error:
@@ -177,11 +184,12 @@ class _ExportedNetwork:
         return [self._local.request.infer(np.ascontiguousarray(array[None]))[0][0] for array in inputs]
 
 
-def _export(model: Model, int8: bool) -> Path:
+def _export(model: Model, int8: bool, *, convolve: bool) -> Path:
     """Return the cached export, making it first if need be."""
     code = b"".join(path.read_bytes() for path in sorted((Path(__file__).parent / "models").glob("*.py")))
     ranges = model.ranges.read_bytes() if int8 and model.ranges else b""
-    key = hashlib.sha256(f"{model.identity} {version('openvino')}".encode() + code + ranges).hexdigest()
+    form = f"{model.identity} {version('openvino')} {convolve}"
+    key = hashlib.sha256(form.encode() + code + ranges).hexdigest()
     path = cache_folder() / key[:24] / "model.xml"
     if path.exists():
         return path
@@ -193,7 +201,7 @@ def _export(model: Model, int8: bool) -> Path:
 
     module = model.make().eval().requires_grad_(False)
     if ranges:
-        quantize(module, load(ranges))
+        quantize(module, load(ranges), convolve=convolve)
     with warnings.catch_warnings(action="ignore"):
         shape = (-1, -1, -1, model.example.shape[-1])
         converted = openvino.convert_model(

@@ -33,6 +33,11 @@ class Weights:
         """Text that changes whenever the weights do."""
         return f"{self.backbone_sha256} {self.head and digest(self.head)}"
 
+    @property
+    def ranges(self) -> Path:
+        """The shipped file that lets the backbone run in int8. Most backbones have none."""
+        return SHIPPED / f"ranges-{self.backbone_sha256[:12]}.safetensors"
+
     @contextmanager
     def loaded(self, model: str, expected: str) -> "Iterator[list[dict[str, Tensor]]]":
         """Give the backbone's tensors and the head's, and report it if the block finds that they do not fit."""

@@ -7,7 +7,8 @@ from pathlib import Path
 from streetloc.errors import StoreError
 from streetloc.index_build.manifest import DRAFT, Manifest, on_latest
 
-_NON_COMMERCIAL = "non-commercial: its filter learned from a segmenter trained on CamVid (CC BY-NC)"
+_SEGMENTER = "its filter learned from a segmenter trained on CamVid (CC BY-NC)"
+_ATTENTION = "its attention head was trained on Mapillary Street-Level Sequences (CC BY-NC-SA)"
 
 
 @dataclass(frozen=True)
@@ -59,5 +60,11 @@ def _describe(folder: Path, manifest: Manifest) -> IndexInfo:
         unfinished_refit=(folder / DRAFT).exists(),
         shard_bytes=sum(size for name, size in sizes.items() if name.startswith("shards/")),
         total_bytes=sum(sizes.values()),
-        terms="those of the backbone" if manifest.recipe["filter"]["keep"] == "all" else _NON_COMMERCIAL,
+        terms=_terms(manifest),
     )
+
+
+def _terms(manifest: Manifest) -> str:
+    reasons = [_SEGMENTER] if manifest.recipe["filter"]["keep"] != "all" else []
+    reasons += [_ATTENTION] if manifest.recipe["features"].get("head") == "attention" else []
+    return f"non-commercial: {'; '.join(reasons)}" if reasons else "those of the backbone"
