@@ -5,8 +5,8 @@
     python benchmarks/paper.py svm       DATA WORK               the fast SVM against scikit-learn's SVC
     python benchmarks/paper.py plain     DATA WORK [--every N]   a query against the same recipe run plainly
 
-DATA holds references.csv and queries.csv; --every uses one query in N. Indexes and a cache of features
-(2 MB a view) stay in WORK.
+DATA holds references.csv and queries.csv; --every uses one in N of the held-aside queries. Indexes and a
+cache of features (2 MB a view) stay in WORK.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from scipy.spatial import KDTree
 from skimage.measure import ransac
 from skimage.transform import AffineTransform
 from sklearn.svm import SVC
-from streets import Trial, read_records, write_table
+from streets import Trial, held_aside, read_records, write_table
 
 import streetloc
 from streetloc.evaluation.tables import as_tables
@@ -34,6 +34,8 @@ from streetloc.progress import silent
 from streetloc.training.classifier import LabelledFeatures, label_features
 
 PAPER = streetloc.load_recipe("paper")
+# Consecutive queries share their references, so runs of them need fewer.
+_RUN = 30
 
 
 def index_of(recipe: object, references: Path, folder: Path, args: argparse.Namespace) -> Path:
@@ -44,7 +46,7 @@ def index_of(recipe: object, references: Path, folder: Path, args: argparse.Name
 
 def tables(args: argparse.Namespace) -> None:
     """Print the paper's Tables 6, 7 and 8."""
-    queries = write_table(args.work / "queries.csv", read_records(args.data / "queries.csv")[:: args.every])
+    queries = write_table(args.work / "queries.csv", held_aside(args.data)[:: args.every])
     for names in (("delf", "paper", "baf2"), ("orb", "ba-orb")):
         indexes = [index_of(name, args.data / "references.csv", args.work / name, args) for name in names]
         print(as_tables(streetloc.compare(indexes, queries, regions=(1, 4, 9))), flush=True)
@@ -52,8 +54,8 @@ def tables(args: argparse.Namespace) -> None:
 
 def selection(args: argparse.Namespace) -> None:
     """Compare both ways of choosing features, among the references within 40 m of a query."""
-    queries, references = (read_records(args.data / name) for name in ("queries.csv", "references.csv"))
-    queries = queries[:: args.every]
+    queries, references = held_aside(args.data), read_records(args.data / "references.csv")
+    queries = [query for number, query in enumerate(queries) if number // _RUN % args.every == 0]
     spots = [to_xyz(*np.array([(r.lat, r.lon) for r in records]).T) for records in (queries, references)]
     near = [references[n] for n in np.flatnonzero(KDTree(spots[0]).query(spots[1])[0] < 40)]
     table = write_table(args.work / "near.csv", near)
@@ -146,7 +148,7 @@ def reference_ransac(
 def plain(args: argparse.Namespace) -> None:
     """Time the same photos both ways, one at a time."""
     locator = streetloc.Locator(index_of(PAPER, args.data / "references.csv", args.work / "paper", args))
-    trial = Trial(locator, read_records(args.data / "queries.csv")[:: args.every])
+    trial = Trial(locator, held_aside(args.data)[:: args.every])
     found, encoder, settings = labelled(args), locator.index.encoder, [PAPER.verify]
     exact = replace(
         encoder, describe=replace(encoder.describe, filter=fit_both(found.descriptors, found.wanted)[1])

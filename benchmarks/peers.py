@@ -3,7 +3,7 @@
     pip install asmk
     python benchmarks/peers.py DATA INDEX... [--every N]
 
-Both peers get DINOv2-small's value vectors, the backbone of the default recipe. Their recall is computed
+Both peers get the default recipe's own features, DINOv2-small's value vectors. Their recall is computed
 with our exported network to save time; their time a photo is taken with eager PyTorch, as they are run.
 """
 
@@ -11,14 +11,13 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import faiss
 import numpy as np
 import torch
 from asmk.asmk_method import ASMKMethod
-from streets import read_records, write_table
+from streets import held_aside, read_records, write_table
 
 import streetloc
 from streetloc.arrays import Floats, Ints
@@ -34,7 +33,7 @@ from streetloc.sources.record import Record
 from streetloc.workers import ordered_map
 
 DEFAULT = streetloc.load_recipe("default")
-BACKBONE = replace(DEFAULT.features, block=10)
+BACKBONE = DEFAULT.features
 Search = Callable[[Floats], Ints]
 
 
@@ -101,7 +100,7 @@ def main() -> None:
     args = parser.parse_args()
 
     references = read_records(args.data / "references.csv")
-    queries = read_records(args.data / "queries.csv")[:: args.every]
+    queries = held_aside(args.data)[:: args.every]
     extract = load_extractor(BACKBONE, "auto")
     eager = dinov2_model(BACKBONE, find_weights(BACKBONE)).make().eval().requires_grad_(False)
 

@@ -34,6 +34,11 @@ def split_streets(queries: Sequence[Record]) -> tuple[list[Record], list[Record]
     return [queries[n] for n in np.flatnonzero(tuning)], [queries[n] for n in np.flatnonzero(~tuning)]
 
 
+def held_aside(data: Path) -> list[Record]:
+    """Return the queries of `data` that reported figures come from."""
+    return split_streets(read_records(data / "queries.csv"))[1]
+
+
 def write_table(path: Path, records: Sequence[Record]) -> Path:
     """Write records as a table that `build` and `evaluate` read."""
     path.parent.mkdir(parents=True, exist_ok=True)

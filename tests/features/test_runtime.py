@@ -90,7 +90,7 @@ def test_an_index_from_the_gpu_code_answers_through_the_exported_model(town_phot
 def test_extraction_needs_neither_the_index_nor_the_map_libraries():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["faiss", "rtree", "pyproj", "pydantic", "openvino"]))
+sys.modules.update(dict.fromkeys(["faiss", "rtree", "pyproj", "pydantic", "openvino", "platformdirs"]))
 import streetloc.features.extraction, streetloc.features.segmenter, streetloc.preprocessing.views
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

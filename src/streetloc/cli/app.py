@@ -6,7 +6,20 @@ import typer
 
 from streetloc import __version__
 from streetloc.cells import safe_line
-from streetloc.cli import build, check, demo, download, evaluate, info, inspect, locate, remove, serve, train
+from streetloc.cli import (
+    archive,
+    build,
+    check,
+    demo,
+    download,
+    evaluate,
+    info,
+    inspect,
+    locate,
+    remove,
+    serve,
+    train,
+)
 from streetloc.errors import StreetlocError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -25,6 +38,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(train.app, name="train")
+app.add_typer(archive.app, name="archive")
 
 
 @app.callback(invoke_without_command=True)

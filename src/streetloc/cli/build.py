@@ -1,22 +1,16 @@
 """`streetloc build`."""
 
-from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import streetloc
-from streetloc.cells import safe_line
 from streetloc.cli import source_options as source
 from streetloc.cli.bars import bars
-from streetloc.cli.options import Device, Format, IndexFolder, Output, print_fields
+from streetloc.cli.options import Device, Format, IndexFolder, Output, print_summary
 
-if TYPE_CHECKING:
-    from streetloc.sources.record import Problem
-
-_EXAMPLES = 3
 _OUTGROWN = (
     "warning: most of this index came after its codebooks were fitted, which can cost recall; "
     "build it with --refit and all its sources"
@@ -63,26 +57,8 @@ def build(
             progress=progress,
         )
     fields = asdict(summary) | {"seconds": round(summary.seconds, 1)}
-    if output is Format.JSON:
-        fields["skipped"] = [
-            {"path": p.path, "reason": p.reason, "detail": p.detail} for p in summary.skipped
-        ]
-        print_fields(fields, output)
-    else:
+    if output is Format.TEXT:
         del fields["outgrown"]
-        print_fields(fields | {"skipped": len(summary.skipped)})
-        _explain(summary.skipped)
+    print_summary(fields, summary.skipped, output)
     if summary.outgrown:
         typer.echo(_OUTGROWN, err=True)
-
-
-def _explain(skipped: "list[Problem]") -> None:
-    by_reason = defaultdict(list)
-    for problem in skipped:
-        by_reason[problem.reason].append(problem)
-    for reason, problems in by_reason.items():
-        typer.echo(f"\nskipped, {reason}: {len(problems):,}")
-        for problem in problems[:_EXAMPLES]:
-            typer.echo(safe_line(f"  {problem.path}: {problem.detail}"))
-        if len(problems) > _EXAMPLES:
-            typer.echo("  ... --format json lists them all")

@@ -43,32 +43,28 @@ def locate(
     device: Device = "auto",
 ) -> None:
     """Say where each photo was taken. Its own GPS tags are never used."""
+    from streetloc.archive.files import is_archive
     from streetloc.sources.photos import list_photos
     from streetloc.sources.video import is_video, video_frames
 
     area, failures = parse_circle(near, radius), []
     listed = list_photos(photos)
-    if explain and len(listed) > 1:
-        raise streetloc.InputError(f"--explain takes one photo, not {len(listed):,}")
-    if explain and together:
-        raise streetloc.InputError(
-            "--explain shows one photo's own evidence, so it cannot go with --together"
-        )
-    if not together and len(listed) == 1 and is_video(listed[0]):
-        raise streetloc.InputError(f"{listed[0]}: locate a video with --together")
-    locator = streetloc.Locator(index, device=device)
+    _check_options(listed, overhead=is_archive(index), explain=bool(explain), together=together)
     locations: Iterable[Location]
     write = formats.WRITERS[output]
-    if explain:
-        locations = [streetloc.explain(locator, listed[0], explain, top=top, near=area)]
+    open_index = partial(streetloc.Locator, index, device=device)
+    if is_archive(index):
+        locations = streetloc.Archive(index, device=device).locate_all(listed, top=top, near=area)
+    elif explain:
+        locations = [streetloc.explain(open_index(), listed[0], explain, top=top, near=area)]
     elif together:
         photos_and_frames = (
             photo for name in listed for photo in (video_frames(name) if is_video(name) else [name])
         )
-        locations = locator.locate_together(photos_and_frames, top=top, near=area)
+        locations = open_index().locate_together(photos_and_frames, top=top, near=area)
         write = partial(formats.as_geojson, track=True) if output is LocationFormat.GEOJSON else write
     else:
-        locations = locator.locate_all(listed, top=top, near=area)
+        locations = open_index().locate_all(listed, top=top, near=area)
 
     def watched(found: Iterable[Location]) -> Iterator[Location]:
         for location in found:
@@ -82,3 +78,18 @@ def locate(
         for text in write(watched(progress(locations, "Locating", len(listed)))):
             typer.echo(text, nl=False)
     raise typer.Exit(1 if failures else 0)
+
+
+def _check_options(listed: list[str], *, overhead: bool, explain: bool, together: bool) -> None:
+    from streetloc.sources.video import is_video
+
+    if overhead and (explain or together):
+        raise streetloc.InputError("--explain and --together need an index of street imagery")
+    if explain and len(listed) > 1:
+        raise streetloc.InputError(f"--explain takes one photo, not {len(listed):,}")
+    if explain and together:
+        raise streetloc.InputError(
+            "--explain shows one photo's own evidence, so it cannot go with --together"
+        )
+    if not together and len(listed) == 1 and is_video(listed[0]):
+        raise streetloc.InputError(f"{listed[0]}: locate a video with --together")

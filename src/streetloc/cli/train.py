@@ -7,17 +7,19 @@ from typing import Annotated, Any
 
 import typer
 
+import streetloc
 from streetloc.cli.bars import bars
-from streetloc.cli.options import Device, print_fields
+from streetloc.cli.options import Device, Format, Labels, Output, print_fields, print_summary
 from streetloc.cli.source_options import Sources
 from streetloc.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, help="Train the weights that recipes use.")
+app = typer.Typer(no_args_is_help=True, help="Train the weights that recipes and archives use.")
 
 
 def _check_writable(out: Path) -> Path:
-    if out.is_dir() or not os.access(out.parent, os.W_OK):
-        raise InputError(f"{out}: cannot write a file there")
+    # The suffix keeps a forgotten argument from overwriting the last source.
+    if out.suffix != ".safetensors" or out.is_dir() or not os.access(out.parent, os.W_OK):
+        raise InputError(f"{out}: name a .safetensors file in a folder that can be written to")
     return out
 
 
@@ -97,3 +99,62 @@ def ranges(
     from streetloc.training.ranges import train_ranges
 
     typer.echo(train_ranges(source, folder, recipe=recipe))
+
+
+@app.command()
+def scenes(
+    images: Annotated[Path, typer.Argument(help="A folder that holds a folder for each class.")],
+    out: Annotated[Path, typer.Argument(help="The model's folder. Training resumes from what it holds.")],
+    labels: Labels = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Train only a head, on a frozen backbone.")] = False,
+    recipe: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Whose backbone: paper's, or with --quick default's."),
+    ] = None,
+    epochs: _Epochs = 10,
+    drop_every: Annotated[int, typer.Option(min=1, help="Epochs between tenfold drops of the rate.")] = 4,
+    size: Annotated[int, typer.Option(metavar="PIXELS", help="The side that images are scaled to.")] = 224,
+    seed: Annotated[int, typer.Option(help="Sets the 70:30 split and the order of training.")] = 0,
+    output: Output = Format.TEXT,
+    device: Device = "auto",
+) -> None:
+    """Fine-tune ResNet-50 to classify scenes, and report on the 30% that it did not see."""
+    with bars() as progress:
+        scores = streetloc.train_scenes(
+            images,
+            out,
+            labels=labels,
+            quick=quick,
+            recipe=recipe,
+            epochs=epochs,
+            drop_every=drop_every,
+            size_px=size,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    fields = asdict(scores)
+    if output is Format.TEXT:
+        rows = zip(scores.by_class, scores.confusion, strict=True)
+        fields["confusion"] = {name: " ".join(f"{count:3}" for count in row) for name, row in rows}
+    print_summary(fields, scores.skipped, output)
+
+
+@app.command()
+def cross_view(
+    data: Annotated[Path, typer.Argument(help="Pairs, laid out as CVUSA or University-1652 is.")],
+    out: _Out,
+    view: Annotated[
+        str, typer.Option(metavar="ground|drone", help="What the photos are taken from.")
+    ] = "ground",
+    recipe: _Recipe = "default",
+    epochs: _Epochs = 30,
+    output: Output = Format.TEXT,
+    device: Device = "auto",
+) -> None:
+    """Train SL-CVRSIR to match photos with overhead tiles, and compare it with FM and IFM."""
+    with bars() as progress:
+        scores = streetloc.train_cross_view(
+            data, out, view=view, recipe=recipe, epochs=epochs, device=device, progress=progress
+        )
+    print_fields(asdict(scores), output)

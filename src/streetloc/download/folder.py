@@ -3,13 +3,13 @@
 import csv
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from streetloc.cells import safe_cell
 from streetloc.download.service import Shot
+from streetloc.drafts import replacing
 from streetloc.errors import InputError
 
 TABLE_NAME, ROADS_NAME, PICTURES_NAME = "images.csv", "roads.graphml", "images"
@@ -73,14 +73,3 @@ def write_table(folder: Path, rows: Iterable[Row]) -> None:
         writer = csv.DictWriter(file, _COLUMNS)
         writer.writeheader()
         writer.writerows(rows)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write, which takes the place of `path` only once it is whole."""
-    partial = path.with_name(f"{path.name}.part")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from osmnx._errors import InsufficientResponseError
 
 from streetloc.cells import safe_line
 from streetloc.download.client import USER_AGENT, BusyError, Client, host_of, refusal
-from streetloc.download.folder import replacing
+from streetloc.drafts import replacing
 from streetloc.errors import DownloadError
 
 # OSMnx widens the area by 500 m, and takes what then wraps around for a band across the whole Earth.

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
 from streetloc.arrays import Floats
 from streetloc.errors import ModelError
@@ -98,6 +97,8 @@ def fastest_precision(model: Model) -> str:
 
 def cache_folder() -> Path:
     """Return where exported models are kept."""
+    from platformdirs import user_cache_path
+
     return Path(os.environ.get("STREETLOC_CACHE") or user_cache_path("streetloc"))
 
 

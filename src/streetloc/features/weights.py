@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-_FILE = "model.safetensors"
+BACKBONE_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def find_trained(name: str) -> Path:
 
 def find_backbone(model: str, expected_digest: str | None = None) -> Path:
     """Return the weights file of a folder or Hub name, downloading it only if it is not on this machine."""
-    path = Path(model) / _FILE if Path(model).is_dir() or Path(model).is_absolute() else _from_hub(model)
+    path = (
+        Path(model) / BACKBONE_FILE if Path(model).is_dir() or Path(model).is_absolute() else _from_hub(model)
+    )
     if not path.is_file():
         raise ModelError(f"model {model}: {path} does not exist")
     if expected_digest not in (None, digest(path)):
@@ -93,8 +95,8 @@ def _from_hub(model: str) -> Path:
     # The client logs each retry; the error below says it once.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        cached = try_to_load_from_cache(model, _FILE)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(model, _FILE))
+        cached = try_to_load_from_cache(model, BACKBONE_FILE)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(model, BACKBONE_FILE))
     except Exception as error:  # The client passes on whatever its HTTP library raises.
         raise ModelError(
             f"model {model} is not on this machine and could not be downloaded ({type(error).__name__}); "

@@ -22,7 +22,7 @@ from streetloc.query import confidence
 from streetloc.query.photo import Glimpse, Stretch, describe_photo, merge_looks
 from streetloc.query.pose import Pose, estimate_pose
 from streetloc.query.ranking import Ranked, rank
-from streetloc.query.results import Candidate, Location
+from streetloc.query.results import Candidate, Location, check_top
 from streetloc.query.shortlist import shortlist
 from streetloc.query.together import rank_together
 from streetloc.query.verification import pair_up, verify
@@ -30,7 +30,6 @@ from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Picture
 from streetloc.workers import batched, ordered_map, single_threaded
 
-MAX_TOP = 1000
 MAX_TOGETHER = 1800
 Photo = Path | str | Picture
 
@@ -96,8 +95,7 @@ class Locator:
         self, photos: Sequence[Photo], *, top: int = 5, near: Circle | None = None
     ) -> Iterator[Attempt]:
         """Yield all that is found out about each photo."""
-        if not 1 <= top <= MAX_TOP:
-            raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}")
+        check_top(top)
         allowed = self.index.views_within(near) if near else None
         settings = self.index.recipe.verify
         settings = replace(settings, matched=max(settings.matched, 3 * top))

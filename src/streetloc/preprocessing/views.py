@@ -37,14 +37,17 @@ def count_views(picture: Picture) -> int:
     return VIEWS_PER_PANORAMA if picture.sphere else 1
 
 
+def check_shape(picture: Picture) -> None:
+    """Refuse a sliver, which scaled to a usable height would be too long for the network."""
+    if max(picture.width, picture.height) > MAX_ASPECT_RATIO * min(picture.width, picture.height):
+        raise InputError(f"{picture.path}: one side is over {MAX_ASPECT_RATIO} times as long as the other")
+
+
 def load_views(picture: Picture, settings: ViewSettings) -> dict[Frame, Pixels]:
     """Decode and cut a picture, or raise `InputError`."""
     if picture.sphere is None:
-        if max(picture.width, picture.height) > MAX_ASPECT_RATIO * min(picture.width, picture.height):
-            raise InputError(
-                f"{picture.path}: one side is over {MAX_ASPECT_RATIO} times as long as the other"
-            )
-        views = {FLAT: _scale(load_pixels(picture, settings.photo_pixels), settings.photo_pixels)}
+        check_shape(picture)
+        views = {FLAT: scale_to_area(load_pixels(picture, settings.photo_pixels), settings.photo_pixels)}
     else:
         frames = (Frame(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA))
         cameras = [window_camera([frame], settings) for frame in frames]
@@ -99,6 +102,7 @@ def stretched(view: Pixels, factors: tuple[float, float]) -> Pixels:
     return np.asarray(cv2.resize(view, size, interpolation=method), np.uint8)
 
 
-def _scale(pixels: Pixels, area: int) -> Pixels:
+def scale_to_area(pixels: Pixels, area: int) -> Pixels:
+    """Resize to about `area` pixels, keeping the shape."""
     factor = math.sqrt(area / (pixels.shape[0] * pixels.shape[1]))
     return stretched(pixels, (factor, factor))

@@ -26,8 +26,9 @@ def as_text(locations: Iterable[Location]) -> Iterator[str]:
         if location.lat is not None and location.lon is not None:
             verdict = "located at" if location.status == "located" else "uncertain, perhaps"
             facing = "" if location.heading is None else f", facing {round(location.heading) % 360}°"
-            place = f"{location.lat:.6f}, {location.lon:.6f} ± {location.error_radius_m or 0:.0f} m{facing}"
-            place += f" (confidence {location.confidence:.2f})"
+            place = f"{location.lat:.6f}, {location.lon:.6f}"
+            if location.confidence is not None:
+                place += f" ± {location.error_radius_m:.0f} m{facing} (confidence {location.confidence:.2f})"
             lines = [f"{location.photo}: {verdict} {place}", f"  {map_link(location.lat, location.lon)}"]
         for number, match in enumerate(location.candidates, 1):
             credit = ", ".join(filter(None, [match.credit, match.licence]))

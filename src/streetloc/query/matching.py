@@ -49,7 +49,7 @@ def match_distinctive(
         if len(look) >= _MIN_RIVALS:
             rank = round(len(look) * _RIVAL_SHARE)
             rivals = np.partition([best for _, best in look], -rank, axis=0)[-rank]
-        points, worth = glimpse.points * np.float32(stretch), glimpse.weights / len(glimpse.looks)
+        points, worth = glimpse.points * np.array(stretch, np.float32), glimpse.weights / len(glimpse.looks)
         leads = (Pairs(p.query + rows.start, p.reference, p.weights - rivals[p.query]) for p, _ in look)
         by_look.append([_weigh(p, points, worth, w.points) for p, w in zip(leads, windows, strict=True)])
     return [Pairs(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*by_look, strict=True)]

@@ -37,7 +37,7 @@ class Pose:
 
 def estimate_pose(index: Index, ranking: Sequence[Ranked]) -> Pose:
     """Average the nearby references by score, and refine that by resection where they are panoramas."""
-    centre = index.lat_lon[ranking[0].picture]
+    centre: tuple[float, float] = tuple(index.lat_lon[ranking[0].picture])
     places = to_xyz(*index.lat_lon[[ranked.picture for ranked in ranking]].T)
     offsets = (places - places[0]) @ east_north_axes(*centre).T
     near = np.flatnonzero(np.linalg.norm(places - places[0], axis=1) < _REACH_M)

@@ -18,6 +18,7 @@ _TOLERANCES = (0.2, 0.12, 0.08, 0.05)
 # How far east, north, yaw, pitch, roll and log focal length may stray from where they start.
 _SPREAD = np.array([1, 1, 1, 0.08, 0.02, 0.12], np.float32)
 _USUAL_PITCH = 0.08
+_UP = np.array([0, 0, 1], np.float32)
 # Neighbouring pairs err together, so each counts for little against those limits.
 _PAIR_WORTH = 0.05
 _STATION_STEP_M = 3
@@ -129,7 +130,7 @@ def _directions(plane: Floats, cameras: Floats) -> tuple[Floats, Floats]:
     sideways = plane @ np.stack([right, up], 1) * np.exp(-cameras[:, 5, None, None])
     length = np.sqrt(1 + (sideways**2).sum(-1, keepdims=True))
     rays = (forward[:, None] + sideways) / length
-    axes = np.stack([np.broadcast_to(np.float32([0, 0, -1]), level.shape), level, forward], 1)
+    axes = np.stack([np.broadcast_to(-_UP, level.shape), level, forward], 1)
     turns = np.cross(axes[:, None], rays[:, :, None])
     zoom = (forward[:, None] - rays / length) / length
     return rays, np.concatenate([turns, zoom[:, :, None]], 2).mT
@@ -137,6 +138,6 @@ def _directions(plane: Floats, cameras: Floats) -> tuple[Floats, Floats]:
 
 def _tangents(rays: Floats) -> Floats:
     """Return two unit vectors across each ray, (pairs, 2, 3)."""
-    level = np.cross(rays, np.float32([0, 0, 1]))
+    level = np.cross(rays, _UP)
     level /= np.maximum(np.linalg.norm(level, axis=-1, keepdims=True), 1e-6)
     return np.stack([level, np.cross(level, rays)], 1)

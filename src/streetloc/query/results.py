@@ -3,7 +3,16 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from streetloc.errors import InputError
+
+MAX_TOP = 1000
 Status = Literal["located", "uncertain", "no_match", "error"]
+
+
+def check_top(top: int) -> None:
+    """Refuse a number of candidates that is out of range."""
+    if not 1 <= top <= MAX_TOP:
+        raise InputError(f"top must be from 1 to {MAX_TOP}, not {top}")
 
 
 @dataclass(frozen=True, slots=True)

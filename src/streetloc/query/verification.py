@@ -40,7 +40,7 @@ class Match:
         """Return what each feature of the glimpse adds: its pair's weight, less for each test that it failed."""
         passed = (self.verdict.whole.astype(np.float32) + self.verdict.regional) / 2
         worth = self.weights * (settings.outlier_weight + (1 - settings.outlier_weight) * passed)
-        return np.bincount(self.features, worth, len(self.glimpse.points))
+        return np.asarray(np.bincount(self.features, worth, len(self.glimpse.points)), float)
 
 
 def pair_up(index: Index, glimpse: Glimpse, hits: Sequence[Hit], settings: VerifySettings) -> list[Match]:

@@ -24,9 +24,9 @@ _UNSUPPORTED = (*_RAW, ".avif", ".bmp", ".gif", ".jp2", ".jxl", ".360", ".insv",
 class Walk:
     """One pass through folders, which meets each folder once however many links lead to it."""
 
-    def __init__(self, options: SourceOptions, *, tables: bool = True) -> None:
+    def __init__(self, options: SourceOptions, *, tables: bool = True, parts: bool = True) -> None:
         self._table_suffixes = _TABLE_SUFFIXES if tables else ()
-        self._options = options
+        self._options, self._parts = options, parts
         self._visited: set[tuple[int, int] | Path] = set()
         self._listed: set[int] = set()
 
@@ -94,7 +94,7 @@ class Walk:
         if self._listed:
             names = [name for name in names if hash(_spelling(folder / name)) not in self._listed]
         taken: set[str] = set()
-        for parts in group_parts(folder, names):
+        for parts in group_parts(folder, names) if self._parts else ():
             if not are_separate_photos(parts):
                 taken.update(path.name for path in parts.files.values())
                 yield Entry(parts.stem, parts=parts)

@@ -9,14 +9,15 @@ from streetloc.sources.folders import Walk
 from streetloc.sources.options import SourceOptions
 
 
-def list_photos(arguments: Sequence[str]) -> list[str]:
+def list_photos(arguments: Sequence[str], *, parts: bool = True) -> list[str]:
     """Replace each folder by the images under it. Whatever cannot be read stays, to be reported in its turn."""
     photos = []
     for argument in arguments:
         if not os.path.isdir(argument):  # noqa: PTH112 - Path's test raises where access is denied.
             photos.append(argument)
         elif found := [
-            str(item.path) for item in Walk(SourceOptions(), tables=False).entries(Path(argument))
+            str(item.path)
+            for item in Walk(SourceOptions(), tables=False, parts=parts).entries(Path(argument))
         ]:
             photos += found
         else:

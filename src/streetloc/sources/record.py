@@ -68,3 +68,7 @@ class Problem:
     reason: str
     detail: str
     picture: Picture | None = None
+
+    def to_dict(self) -> dict[str, str]:
+        """Return the object that `--format json` prints."""
+        return {"path": str(self.path), "reason": self.reason, "detail": self.detail}

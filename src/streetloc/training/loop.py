@@ -1,6 +1,6 @@
 """The one training loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import torch
@@ -23,13 +23,24 @@ def fit(
     rate: float,
     progress: Progress,
 ) -> None:
-    """Train by AdamW, with a rate that rises to `rate` and falls again. Leaves `module` in evaluation mode."""
+    """Train by AdamW, with a rate that rises to `rate` and falls again."""
     optimizer = torch.optim.AdamW([p for p in module.parameters() if p.requires_grad], weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=max(len(batches), 10))
+    descend(module, loss, progress(batches, "Training", len(batches)), optimizer, schedule.step)
+
+
+def descend(
+    module: nn.Module,
+    loss: Callable[[Batch], Tensor],
+    batches: Iterable[Batch],
+    optimizer: torch.optim.Optimizer,
+    after_step: Callable[[], None] = lambda: None,
+) -> None:
+    """Take a step on each batch. Leaves `module` in evaluation mode."""
     module.train()
-    for batch in progress(batches, "Training", len(batches)):
+    for batch in batches:
         optimizer.zero_grad()
         loss(batch).backward()
         optimizer.step()
-        schedule.step()
+        after_step()
     module.eval()

@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 from streetloc.areas import Circle
 from streetloc.errors import InputError, StreetlocError
 from streetloc.index_build.summary import info
-from streetloc.pipeline.locate import MAX_TOP, Attempt, Locator
+from streetloc.pipeline.locate import Attempt, Locator
 from streetloc.query.formats import WRITERS
-from streetloc.query.results import Location
+from streetloc.query.results import MAX_TOP, Location
 from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Picture
 from streetloc.web import coverage, limits, uploads

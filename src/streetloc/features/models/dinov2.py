@@ -45,10 +45,10 @@ class Dinov2(nn.Module):
         self.class_token = nn.Parameter(weights["embeddings.cls_token"] + positions[:, :1])
         self.patch_weight = nn.Parameter(weights["embeddings.patch_embeddings.projection.weight"])
         self.patch_bias = nn.Parameter(weights["embeddings.patch_embeddings.projection.bias"])
-        self.blocks = nn.Sequential(*(_Block(weights, f"encoder.layer.{i}") for i in range(block)))
+        self.blocks = nn.Sequential(*(Block(weights, f"encoder.layer.{i}") for i in range(block)))
         last = f"encoder.layer.{block}"
         self.values = nn.Sequential(
-            _norm(weights, f"{last}.norm1"), _linear(weights, f"{last}.attention.attention.value")
+            layer_norm(weights, f"{last}.norm1"), _linear(weights, f"{last}.attention.attention.value")
         )
 
     def embed(self, pixels: Tensor) -> Tensor:
@@ -65,16 +65,18 @@ class Dinov2(nn.Module):
         return values.reshape(pixels.shape[0], pixels.shape[1] // PATCH_PX, pixels.shape[2] // PATCH_PX, -1)
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
+    """One transformer block."""
+
     def __init__(self, weights: Mapping[str, Tensor], name: str) -> None:
         super().__init__()
         parts = (f"{name}.attention.attention.{part}" for part in ("query", "key", "value"))
-        self.qkv = nn.Sequential(_norm(weights, f"{name}.norm1"), _linear(weights, *parts))
+        self.qkv = nn.Sequential(layer_norm(weights, f"{name}.norm1"), _linear(weights, *parts))
         self.merge = _linear(
             weights, f"{name}.attention.output.dense", scale=weights[f"{name}.layer_scale1.lambda1"]
         )
         self.mlp = nn.Sequential(
-            _norm(weights, f"{name}.norm2"),
+            layer_norm(weights, f"{name}.norm2"),
             _linear(weights, f"{name}.mlp.fc1"),
             nn.GELU(),
             _linear(weights, f"{name}.mlp.fc2", scale=weights[f"{name}.layer_scale2.lambda1"]),
@@ -82,6 +84,7 @@ class _Block(nn.Module):
         self.heads = self.merge.in_features // _HEAD_WIDTH
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """Transform (batch, tokens, channels)."""
         query, key, value = (
             part.unflatten(-1, (self.heads, _HEAD_WIDTH)).transpose(1, 2)
             for part in self.qkv(tokens).chunk(3, -1)
@@ -100,7 +103,8 @@ def _linear(weights: Mapping[str, Tensor], *names: str, scale: Tensor | None = N
     return layer
 
 
-def _norm(weights: Mapping[str, Tensor], name: str) -> nn.LayerNorm:
+def layer_norm(weights: Mapping[str, Tensor], name: str) -> nn.LayerNorm:
+    """Return a published normalization layer."""
     layer = nn.LayerNorm(len(weights[f"{name}.weight"]), _EPSILON)
     layer.load_state_dict({part: weights[f"{name}.{part}"] for part in ("weight", "bias")})
     return layer

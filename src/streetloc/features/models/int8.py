@@ -5,6 +5,7 @@ needs no images and gives the same model on every machine.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -99,7 +100,9 @@ class _Quantized(nn.Module):
         # Rounding the weights shifts the mean output, which the bias can take back.
         shift = (self.weight - self._rounded_weight()).sum((2, 3)) @ (mean / smoothing)
         self.bias = shift if layer.bias is None else shift + layer.bias.detach()
-        self.strides = (layer.stride, layer.padding) if isinstance(layer, nn.Conv2d) else ((1, 1), (0, 0))
+        self.strides: tuple[Any, Any] = (
+            (layer.stride, layer.padding) if isinstance(layer, nn.Conv2d) else ((1, 1), (0, 0))
+        )
         self.takes_tokens = self.gives_tokens = linear
         if linear and not convolve:
             self.weight = self.weight.flatten(1)

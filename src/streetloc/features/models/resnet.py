@@ -12,6 +12,15 @@ from streetloc.features.models.dinov2 import ImageNetInput
 CHANNELS = 1024
 
 
+def load_resnet(weights: Mapping[str, Tensor], stages: int) -> ResNetModel:
+    """Return the first `stages` of ResNet-50's four."""
+    sizes = {"depths": [3, 4, 6, 3][:stages], "hidden_sizes": [256, 512, CHANNELS, 2048][:stages]}
+    resnet = ResNetModel(ResNetConfig(**sizes))
+    found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
+    resnet.load_state_dict({name: found[name] for name in resnet.state_dict()})
+    return resnet
+
+
 class AttentionHead(nn.Module):
     """Maps features, (batch, channels, rows, columns), to positive scores, (batch, 1, rows, columns)."""
 
@@ -35,9 +44,7 @@ class Conv4(nn.Module):
     def __init__(self, weights: Mapping[str, Tensor], head: Mapping[str, Tensor] | None) -> None:
         super().__init__()
         self.input = ImageNetInput()
-        trunk = ResNetModel(ResNetConfig(depths=[3, 4, 6], hidden_sizes=[256, 512, CHANNELS]))
-        found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
-        trunk.load_state_dict({name: found[name] for name in trunk.state_dict()})
+        trunk = load_resnet(weights, stages=3)
         self.trunk = nn.Sequential(trunk.embedder, *trunk.encoder.stages)
         self.head = AttentionHead() if head else None
         if self.head and head:

@@ -10,17 +10,17 @@ from streetloc.sources.documents import reading
 from streetloc.sources.limits import MAX_TABLE_BYTES
 from streetloc.sources.tables.columns import Columns, Row, Sheet
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_ROWS = 50
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 50
 
 
 def read_delimited(path: Path) -> Sheet:
     """Open a table. Its header and separator are those under which the most column names are known."""
     candidates, failure = [], None
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         try:
             # Quotes that are sound under the right separator are errors under the others.
-            for number, cells in islice(_records(path, separator), _HEADER_WITHIN_ROWS):
+            for number, cells in islice(records(path, separator), HEADER_WITHIN_ROWS):
                 candidates.append((Columns(cells), number, separator))
         except InputError as error:
             failure = failure or error
@@ -33,7 +33,7 @@ def read_delimited(path: Path) -> Sheet:
     )
 
     def rows() -> Iterator[tuple[str, Row]]:
-        for number, cells in islice(_records(path, separator), header_number, None):
+        for number, cells in islice(records(path, separator), header_number, None):
             if "".join(cells).strip():
                 row = columns.pick(cells)
                 if "".join(cells[len(columns.header) :]).strip():
@@ -43,7 +43,7 @@ def read_delimited(path: Path) -> Sheet:
     return Sheet(columns, rows)
 
 
-def _records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
+def records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Yield rows with the numbers that a spreadsheet shows."""
     number = 0
     with reading(path, MAX_TABLE_BYTES), path.open(encoding="utf-8-sig", newline="") as file:

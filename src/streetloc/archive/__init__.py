@@ -1,0 +1,1 @@
+"""Overhead imagery: search by example, scene classes, and locating from tiles."""

@@ -1,0 +1,83 @@
+"""Scoring an archive: each labelled image is a query among all the others."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from streetloc.archive import measures
+from streetloc.archive.labels import read_labels
+from streetloc.archive.stored import StoredArchive
+from streetloc.arrays import Ints
+from streetloc.errors import InputError
+from streetloc.progress import Progress, silent
+from streetloc.workers import ordered_map
+
+MAX_QUERIES = 5000
+_CUTOFFS = (1, 5, 10, 50, 100)
+
+
+@dataclass(frozen=True)
+class ArchiveEvaluation:
+    """Means over the queries, from 0 to 1. Images are relevant when they share a label.
+
+    `precision_recall` is for recalls of 0, 0.1, ... 1. `multi_label` is None where the labels are classes.
+    """
+
+    images: int
+    queries: int
+    labels: int
+    anmrr: float
+    map: float
+    precision_at: dict[int, float]
+    precision_recall: list[float]
+    recall_at: dict[int, float]
+    recall_at_top_1_percent: float
+    multi_label: dict[str, float] | None
+
+
+def evaluate_archive(
+    archive: Path | str, *, labels: Path | str | None = None, top: int = 10, progress: Progress = silent
+) -> ArchiveEvaluation:
+    """Score by class folders or a table of `labels`. The multi-label measures take the `top` images."""
+    if top < 1:
+        raise InputError(f"top must be 1 or more, not {top}")
+    stored = StoredArchive(Path(archive))
+    truth = read_labels([item.id for item in stored.items], labels)
+    space, carried, labelled = stored.space, truth.carried, truth.carried.any(1)
+    answerable = np.flatnonzero(carried[:, carried.sum(0) > 1].any(1))
+    if not len(answerable):
+        raise InputError("no two images share a label")
+    queries = np.random.default_rng(0).permutation(answerable)[:MAX_QUERIES]
+
+    def score(query: Ints) -> tuple[list[float], dict[str, float]]:
+        [order] = space.rank(space.expand(space.vectors(query[None])), len(carried))[1]
+        order = order[labelled[order] & (order != query)]
+        relevant = carried[:, carried[query]].any(1)[order]
+        return [
+            measures.nmrr(relevant),
+            measures.average_precision(relevant),
+            measures.recall_at_top(relevant, 1),
+            *(
+                at(relevant, count)
+                for at in (measures.precision_at, measures.recall_at)
+                for count in _CUTOFFS
+            ),
+            *measures.interpolated_precision(relevant),
+        ], measures.multi_label(carried[query], carried[order[:top]])
+
+    rows, several = zip(*progress(ordered_map(score, queries), "Searching", len(queries)), strict=True)
+    means = iter(np.mean(rows, 0).round(4).tolist())
+    by_label = {name: round(float(np.mean([row[name] for row in several])), 4) for name in several[0]}
+    return ArchiveEvaluation(
+        images=int(labelled.sum()),
+        queries=len(queries),
+        labels=len(truth.names),
+        anmrr=next(means),
+        map=next(means),
+        recall_at_top_1_percent=next(means),
+        precision_at={count: next(means) for count in _CUTOFFS},
+        recall_at={count: next(means) for count in _CUTOFFS},
+        precision_recall=list(means),
+        multi_label=None if truth.single else by_label,
+    )
