@@ -26,6 +26,7 @@ def test_folders_are_classes():
         "IMAGE\\LABEL\tgrass\ttrees\twater\r\na1\t1\t1\t0\r\na2\t1\t0\t0\r\ncafé\t0\t0\t1\r\n",
         "\ufeffMy labels;;;\n\nfile;grass;trees;water\nA1.TIF;TRUE;x;\n;;;\na2.tif;1;0;0\ncafe\u0301.tif;;;1\n",
         ',Labels,path\n0,"grass, trees",farm\\a1.tif\n1,grass,./farm/a2.tif\n2,water,/data/port/café.tif\n',
+        "image,grass,trees,water,Remarks\na1,1.0,1E+00,0,checked\na2,1,0,0,\ncafé,0,0,1,\n",
         "image,label\nelsewhere.tif,sand\na1,grass\na1,trees\na2,grass\ncafé,water\n",
     ],
 )

@@ -44,7 +44,7 @@ def evaluate_archive(
         raise InputError(f"top must be 1 or more, not {top}")
     stored = StoredArchive(Path(archive))
     truth = read_labels([item.id for item in stored.items], labels)
-    space, carried, labelled = stored.space, truth.carried, truth.carried.any(1)
+    space, carried, labelled = stored.space, truth.carried, np.asarray(truth.carried.any(1))
     answerable = np.flatnonzero(carried[:, carried.sum(0) > 1].any(1))
     if not len(answerable):
         raise InputError("no two images share a label")
@@ -53,7 +53,7 @@ def evaluate_archive(
     def score(query: Ints) -> tuple[list[float], dict[str, float]]:
         [order] = space.rank(space.expand(space.vectors(query[None])), len(carried))[1]
         order = order[labelled[order] & (order != query)]
-        relevant = carried[:, carried[query]].any(1)[order]
+        relevant = np.asarray(carried[:, carried[query]].any(1))[order]
         return [
             measures.nmrr(relevant),
             measures.average_precision(relevant),

@@ -16,9 +16,8 @@ from streetloc.sources.tables.delimited import HEADER_WITHIN_ROWS, SEPARATORS, r
 
 MAX_LABELS = 10_000
 _LISTS = frozenset({"label", "labels", "class", "classes", "category", "categories", "tags"})
-_FLAGS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "x"), True) | dict.fromkeys(
-    ("", "0", "0.0", "0,0", "false", "no"), False
-)
+_YES = re.compile(r"1([.,]0+)?(e\+?0+)?|true|yes|x", re.IGNORECASE)
+_NO = re.compile(r"(0([.,]0+)?(e\+?0+)?|false|no)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,25 +56,32 @@ def _from_table(ids: Sequence[str], table: Path) -> list[set[str]]:
     known = _names_of(ids)
     separator, first, column, header = _find_layout(table, known)
     lists = next((n for n, name in enumerate(header) if name.lower() in _LISTS and n != column), None)
-    sets: dict[int, set[str]] = {}
+    sets: list[set[str]] = [set() for _ in ids]
+    flaws, flagged = dict[str, str](), set[str]()
     for number, cells in islice(records(table, separator), first, None):
         if "".join(cells[len(header) :]).strip():
             raise InputError(f"{table}: row {number}: it has more cells than the header")
-        row = [normalize("NFC", cell).strip() for cell in cells] + [""] * len(header)
+        row = [*map(_tidy, cells), *[""] * len(header)]
         images = known.get(_plain(row[column]), [])
         if len(images) > 1:
             raise InputError(f"{table}: row {number}: several images are named {row[column]}; add the folder")
-        if not images:  # A table may cover more images than these.
-            continue
-        if lists is not None:
-            own = {label.strip() for label in re.split("[,;|]", row[lists])} - {""}
-        else:
-            flags = {name: row[n] for n, name in enumerate(header) if name and n != column}
-            if odd := next((name for name, cell in flags.items() if cell.lower() not in _FLAGS), None):
-                raise InputError(f"{table}: row {number}: {odd} must be 0 or 1, not {flags[odd]}")
-            own = {name for name, cell in flags.items() if _FLAGS[cell.lower()]}
-        sets[images[0]] = sets.get(images[0], set()) | own
-    return [sets.get(image, set()) for image in range(len(ids))]
+        if images and lists is not None:
+            sets[images[0]] |= {label.strip() for label in re.split("[,;|]", row[lists])} - {""}
+        elif images:  # A table may cover more images than these.
+            for name, cell in (
+                (name, row[n]) for n, name in enumerate(header) if name and n != column and row[n]
+            ):
+                sets[images[0]] |= {name} if _YES.fullmatch(cell) else set()
+                if _YES.fullmatch(cell) or _NO.fullmatch(cell):
+                    flagged.add(name)
+                else:
+                    flaws[name] = (
+                        flaws.get(name) or f"{table}: row {number}: {name} must be 0 or 1, not {cell}"
+                    )
+    # A column without a single 0 or 1 holds remarks.
+    if flaw := next((flaw for name, flaw in flaws.items() if name in flagged or not flagged), None):
+        raise InputError(flaw)
+    return sets
 
 
 def _find_layout(table: Path, known: dict[str, list[int]]) -> tuple[str, int, int, list[str]]:
@@ -94,7 +100,7 @@ def _find_layout(table: Path, known: dict[str, list[int]]) -> tuple[str, int, in
                 if named:
                     break
                 if number <= HEADER_WITHIN_ROWS:
-                    headers.append((number, [normalize("NFC", cell).strip() for cell in cells]))
+                    headers.append((number, [_tidy(cell) for cell in cells]))
         except InputError as error:
             failure = failure or error
     if not layouts:
@@ -118,4 +124,8 @@ def _names_of(ids: Sequence[str]) -> dict[str, list[int]]:
 
 
 def _plain(name: str) -> str:
-    return normalize("NFC", name).strip().replace("\\", "/").removeprefix("./").casefold()
+    return _tidy(name).replace("\\", "/").removeprefix("./").casefold()
+
+
+def _tidy(cell: str) -> str:
+    return " ".join(normalize("NFKC", cell).replace("\0", "").split())
