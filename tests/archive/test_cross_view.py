@@ -61,7 +61,7 @@ def test_cvusas_layout(tmp_path):
 
 def test_locate_answers_from_the_tiles_that_a_model_learned(tmp_path, run):
     write_pairs(tmp_path, range(1), range(1), step_m=55)
-    scores = streetloc.train_cross_view(tmp_path, tmp_path / "model.safetensors", epochs=80)
+    scores = streetloc.train_cross_view(tmp_path, tmp_path / "model.safetensors", epochs=300)
     assert scores.recall["SL-CVRSIR"]["R@1"] == 1 > scores.recall["FM"]["R@1"]
     rows = "".join(f"overhead/0-{n:03}.jpg,48.00{n},11\n" for n in range(8))
     (tmp_path / "tiles.csv").write_text("path,lat,lon\n" + rows)

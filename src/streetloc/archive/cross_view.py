@@ -55,9 +55,12 @@ class _Branch(nn.Module):
         )
         self.adjacent = nn.Conv1d(_HIDDEN, _WIDTH, 3, padding=1, padding_mode="circular")
 
+    def first_layer(self, sectors: Tensor) -> Tensor:
+        features: Tensor = self.each(sectors.float())
+        return features * sectors.any(-1, keepdim=True)
+
     def forward(self, sectors: Tensor) -> Tensor:
-        seen = sectors.any(-1, keepdim=True)
-        features = self.adjacent((self.each(sectors.float()) * seen).mT).mT * seen
+        features = self.adjacent(self.first_layer(sectors).mT).mT * sectors.any(-1, keepdim=True)
         return functional.normalize(features, dim=(1, 2))  # type: ignore[arg-type]
 
 

@@ -20,7 +20,6 @@ from streetloc.download.folder import (
     Row,
     picture_path,
     read_table,
-    replacing,
     to_row,
     write_table,
 )
@@ -28,6 +27,7 @@ from streetloc.download.mapillary import Mapillary
 from streetloc.download.options import DownloadOptions
 from streetloc.download.panoramax import Panoramax
 from streetloc.download.service import Service, Shot, list_box
+from streetloc.drafts import replacing
 from streetloc.errors import DownloadError, InputError
 from streetloc.preprocessing.roads import Roads, read_roads
 from streetloc.preprocessing.sparsify import Spots, check_spacing, thin, to_seconds

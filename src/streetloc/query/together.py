@@ -7,7 +7,6 @@ import numpy as np
 
 from streetloc.arrays import Floats, Ints
 from streetloc.geodesy import to_xyz
-from streetloc.query.confidence import RIGHT_WITHIN_M
 from streetloc.query.ranking import Ranked
 
 _NEIGHBOURS = 2
@@ -17,8 +16,6 @@ _EVIDENCE_WORTH = 0.7
 _STEP_M = 18
 _JUMP = 1e-3
 _SAME_PLACE_M = 40
-_TEMPERATURE = 2
-_EDGE_M = 4
 
 
 def rank_together(rankings: Sequence[Sequence[Ranked]], lat_lon: Floats) -> list[list[Ranked]]:
@@ -36,7 +33,6 @@ def rank_together(rankings: Sequence[Sequence[Ranked]], lat_lon: Floats) -> list
     joined = []
     for n, ranking in enumerate(present):
         joint = (scores[n] + forward[n] + backward[n])[: len(ranking)] / _EVIDENCE_WORTH
-        joint = _pooled_nearby(joint, places[n][: len(ranking)])
         evidence = np.mean(
             [_evidence_near(places[n][: len(ranking)], other, lat_lon) for other in around[n]], 0
         )
@@ -68,13 +64,6 @@ def _messages(places: Sequence[Floats], scores: Sequence[Floats]) -> list[Floats
         steps = (1 + (_apart(places[n], places[n - 1]) / _STEP_M) ** 2) ** -2
         messages.append(np.log1p(steps @ (belief / belief.sum()) / _JUMP))
     return messages
-
-
-def _pooled_nearby(scores: Floats, places: Floats) -> Floats:
-    """Score each place by the chance that the photo is in range of it, which favours the middle of a stretch."""
-    in_range = np.exp(-np.logaddexp(0, (_apart(places, places) - RIGHT_WITHIN_M) / _EDGE_M))
-    odds = np.exp(np.maximum((scores - scores.max()) / _TEMPERATURE, -100))
-    return np.asarray(scores.max() + _TEMPERATURE * np.log(in_range @ odds))
 
 
 def _evidence_near(places: Floats, ranking: Sequence[Ranked], lat_lon: Floats) -> Floats:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from streetloc.archive.backbone import Backbone, SceneDescriber
-from streetloc.archive.cross_view import KIND, CrossView, align, cut_sectors
+from streetloc.archive.cross_view import KIND, CrossView, align, correlate, cut_sectors
 from streetloc.archive.files import write_file
 from streetloc.archive.items import Item, load_item
 from streetloc.archive.measures import recall_at, recall_at_top
@@ -29,8 +29,8 @@ _MARGIN = 1.2
 class CrossViewScores:
     """For each method, the share of test photos whose tile is among the first few, or the top few percent.
 
-    `FM` matches the backbone's own vectors, `IFM` the trained branches' by distance, and `SL-CVRSIR` the same
-    by the learned similarity.
+    `FM` matches the backbone's own vectors, and `IFM` those of each trained branch's first layer. `distance`
+    is SL-CVRSIR without its learned similarity.
     """
 
     training_photos: int
@@ -117,12 +117,18 @@ def _train(photos: Floats, tiles: Floats, places: Tensor, epochs: int, progress:
 def _compare(
     model: CrossView, photos: _Described, tiles: _Described, test: Pairs
 ) -> dict[str, dict[str, float]]:
-    stored = torch.cat(
-        [model.overhead(block) for block in torch.from_numpy(tiles.sectors).split(1024)]
-    ).numpy()
+    blocks = torch.from_numpy(tiles.sectors).split(1024)
+    stored = torch.cat([model.overhead(block) for block in blocks]).numpy()
+    first_layers = torch.cat([model.overhead.first_layer(block) for block in blocks])
+
+    def by_first_layer(photo: int) -> Ints:
+        features = model.ground.first_layer(torch.tensor(photos.sectors[photo])[None])
+        return np.argsort(-correlate(features, first_layers)[0].amax(-1).numpy())
+
     methods: dict[str, Callable[[int], Ints]] = {
         "FM": lambda n: np.argsort(-(tiles.vectors @ photos.vectors[n])),
-        "IFM": lambda n: model.rank(photos.sectors[n], stored, learned=False)[0],
+        "IFM": by_first_layer,
+        "distance": lambda n: model.rank(photos.sectors[n], stored, learned=False)[0],
         "SL-CVRSIR": lambda n: model.rank(photos.sectors[n], stored)[0],
     }
     recall = {}
