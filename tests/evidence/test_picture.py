@@ -21,17 +21,13 @@ def test_inliers_join_the_same_spot_of_the_two_pictures(locator, tmp_path):
     [attempt] = locator.attempt_all([tmp_path / "cut.png"])
     evidence = gather(locator.index, attempt, attempt.ranking[0].matches[0])
 
-    def colours(image, points):
-        blurred = np.asarray(Image.fromarray(image).resize((24, 18), Image.Resampling.BOX), float)
-        columns, rows = (points * (24, 18)).astype(int).clip(0, (23, 17)).T
-        return blurred[rows, columns].ravel()
+    def rays(seen_by, points):
+        return seen_by.rays_at(*(points * (seen_by.width, seen_by.height) - 0.5).T)
 
-    here, there = (
-        colours(pixels, evidence.photo_points),
-        colours(evidence.reference, evidence.reference_points),
-    )
-    assert len(evidence.photo_points) > 20
-    assert np.corrcoef(here, there)[0, 1] > 0.7
+    here = rays(camera, evidence.photo_points)
+    there = rays(evidence.reference_camera, evidence.reference_points)
+    assert len(here) > 20
+    assert np.median(np.degrees(np.arccos((here * there).sum(1)))) < 4  # About one patch.
     assert (evidence.regions == (evidence.photo_points >= 0.5) @ (1, 2)).all()
 
 
