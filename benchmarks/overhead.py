@@ -1,7 +1,7 @@
 """Archive search, scene classes and cross-view localization.
 
     python benchmarks/overhead.py search IMAGES WORK [--labels TABLE]   class folders, and multi-labels too
-    python benchmarks/overhead.py quick  IMAGES WORK                    a head on frozen DINOv2-small
+    python benchmarks/overhead.py quick  IMAGES WORK [--recipe NAME]    a head on a frozen backbone
     python benchmarks/overhead.py resnet IMAGES WORK [--epochs N] [--size PIXELS]
     python benchmarks/overhead.py towns  PAIRS  WORK                    renders PAIRS if it does not exist
 
@@ -38,7 +38,7 @@ def train(args: argparse.Namespace, out: str, **options: object) -> None:
 
 def quick(args: argparse.Namespace) -> None:
     """Train only a head."""
-    train(args, "quick", quick=True)
+    train(args, f"quick-{args.recipe}", quick=True, recipe=args.recipe)
 
 
 def resnet(args: argparse.Namespace) -> None:
@@ -61,6 +61,7 @@ def main() -> None:
     parser.add_argument("images", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--labels", type=Path)
+    parser.add_argument("--recipe", default="default")
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--size", type=int, default=224)
     args, started = parser.parse_args(), time.perf_counter()

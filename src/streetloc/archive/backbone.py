@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 B = TypeVar("B")
+_SUMMARY_ROWS = {"dinov2": 7, "resnet": 1}
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,21 @@ class Backbone:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """An image's `summary` token, the `mean` of its features, and their `grid`, (rows, columns, channels)."""
+    """An image's `summaries`, the `mean` of its features, and their `grid`, (rows, columns, channels)."""
 
-    summary: Floats
+    summaries: Floats
     mean: Floats
     grid: Floats
 
     @property
     def vector(self) -> Floats:
-        """Both of the first two, as a unit vector."""
-        return unit(np.concatenate([unit(self.summary), unit(self.mean)]))
+        """The last layer's summary and the mean, as a unit vector."""
+        return unit(np.concatenate([unit(self.summaries[0]), unit(self.mean)]))
+
+    @property
+    def layers(self) -> Floats:
+        """Every summary and the mean. Earlier layers keep the texture that tells grass from a crop."""
+        return np.append(self.summaries, self.mean)
 
 
 class SceneDescriber:
@@ -74,6 +80,7 @@ class SceneDescriber:
     def __init__(self, backbone: Backbone, device: str) -> None:
         ranges = Weights(backbone.sha256).ranges if backbone.kind == "dinov2" else None
         model = Model(f"whole {backbone.sha256}", backbone.make, np.zeros((70, 98, 3), np.uint8), ranges)
+        self._summaries = _SUMMARY_ROWS[backbone.kind]
         self._network, self._area, self._turns = (
             load_network(model, device),
             backbone.size_px**2,
@@ -91,13 +98,14 @@ class SceneDescriber:
                 whole_patches(scale_to_area(p, self._area)) for p in loaded if not isinstance(p, Problem)
             ]
             outputs = self._network([np.rot90(view, turn) for view in views for turn in range(self._turns)])
-            scenes = map(_to_scene, batched(outputs, self._turns))
+            scenes = (_to_scene(turned, self._summaries) for turned in batched(outputs, self._turns))
             return [p if isinstance(p, Problem) else keep(next(scenes)) for p in loaded]
 
         for results in ordered_map(work, batched(items, self._network.batch)):
             yield from results
 
 
-def _to_scene(turned: list[Floats]) -> Scene:
-    summary, mean = np.mean([(output[0, 0], output[1:].mean((0, 1))) for output in turned], 0)
-    return Scene(summary, mean, turned[0][1:])
+def _to_scene(turned: list[Floats], summary_rows: int) -> Scene:
+    summaries = np.mean([output[:summary_rows, 0] for output in turned], 0)
+    mean = np.mean([output[summary_rows:].mean((0, 1)) for output in turned], 0)
+    return Scene(summaries, mean, turned[0][summary_rows:])

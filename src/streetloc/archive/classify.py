@@ -37,7 +37,7 @@ def classify(
     backbone = replace(backbone, model=str(Path(model).resolve())) if facts["tuned"] else backbone
 
     def probabilities(scene: Scene) -> Floats:
-        logits = head["weight"] @ (scene.mean if facts["tuned"] else scene.vector) + head["bias"]
+        logits = head["weight"] @ (scene.mean if facts["tuned"] else scene.layers) + head["bias"]
         odds = np.exp(logits - logits.max())
         return np.asarray(odds / odds.sum())
 

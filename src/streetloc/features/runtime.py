@@ -10,6 +10,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -85,14 +86,23 @@ def load_network(model: Model, device: str, *, parallel: bool = True) -> Network
 
 def fastest_precision(model: Model) -> str:
     """Choose among the precisions that keep recall."""
-    import openvino
-
-    native = set(openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
     # Only processors with matrix units have both, and on those int8 is no faster than bf16.
     x86 = platform.machine().lower() in ("x86_64", "amd64")
-    if model.has_ranges and x86 and not {"BF16", "FP16"} <= native:
+    if model.has_ranges and x86 and not {"BF16", "FP16"} <= _native_precisions():
         return "int8"
-    return "bf16" if "BF16" in native else "fp32"
+    return "bf16" if has_bf16() else "fp32"
+
+
+def has_bf16() -> bool:
+    """Say whether the processor has bf16 instructions."""
+    return "BF16" in _native_precisions()
+
+
+@cache
+def _native_precisions() -> set[str]:
+    import openvino
+
+    return set(openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
 
 
 def cache_folder() -> Path:
@@ -157,20 +167,18 @@ class _ExportedNetwork:
 
         if precision == "int8" and not model.has_ranges:
             precision = fastest_precision(model)
-        core = openvino.Core()
-        has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        if precision == "bf16" and not has_bf16:
+        if precision == "bf16" and not has_bf16():
             raise ModelError("device cpu:bf16: this processor has no bf16 instructions; use --device cpu")
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16 and precision != "fp32" else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16() and precision != "fp32" else "f32",
             "NUM_STREAMS": cores() if parallel else 1,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
         }
         # On processors too old for bf16, OpenVINO's integer convolutions are twice as fast as its products.
-        path = _export(model, precision == "int8", convolve=not has_bf16)
+        path = _export(model, precision == "int8", convolve=not has_bf16())
         try:
-            self._compiled = core.compile_model(path, "CPU", settings)
+            self._compiled = openvino.Core().compile_model(path, "CPU", settings)
         except RuntimeError as error:
             raise ModelError(
                 f"the exported model is damaged; delete {path.parent} to export it again"

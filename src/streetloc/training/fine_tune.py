@@ -19,7 +19,7 @@ from streetloc.arrays import Ints, Pixels
 from streetloc.drafts import replacing
 from streetloc.errors import InputError
 from streetloc.features.models.whole import WholeResnet
-from streetloc.features.runtime import choose_device
+from streetloc.features.runtime import choose_device, has_bf16
 from streetloc.features.weights import BACKBONE_FILE
 from streetloc.progress import Progress
 from streetloc.sources.record import Problem
@@ -57,9 +57,10 @@ def fine_tune(
         hashlib.sha256(json.dumps(plan).encode()).hexdigest(),
     )
     done = _restore(checkpoint, identity, network, optimizer) if checkpoint.exists() else 0
+    halved = target.type == "cuda" or has_bf16()
 
     def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=target.type == "cuda"):
+        with torch.autocast(target.type, torch.bfloat16, enabled=halved):
             return functional.cross_entropy(head(trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target))
 
     for epoch in range(done, epochs):

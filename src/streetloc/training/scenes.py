@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.special import log_softmax
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.preprocessing import StandardScaler
 
 from streetloc.archive.backbone import Backbone, SceneDescriber
 from streetloc.archive.classify import FILE, KIND, classify
@@ -23,7 +25,8 @@ from streetloc.sources.record import Problem
 from streetloc.workers import ordered_map
 
 _TRAINING_SHARE = 0.7
-_INVERSE_PENALTY = 100
+_PENALTY = 0.1
+_SHARPNESSES = range(1, 21)
 
 
 @dataclass(frozen=True)
@@ -128,13 +131,17 @@ def _split(classes: Ints, seed: int) -> Mask:
 def _fit_head(
     backbone: Backbone, items: list[Item], classes: Ints, device: str, progress: Progress
 ) -> Arrays:
-    described = SceneDescriber(backbone, device)(items, load_item, lambda scene: scene.vector)
+    described = SceneDescriber(backbone, device)(items, load_item, lambda scene: scene.layers)
     vectors = np.array(list(progress(described, "Describing", len(items))))
-    model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(vectors, classes)
-    weight, bias = model.coef_, model.intercept_
-    if len(weight) == 1:  # Of two classes, scikit-learn scores only the second.
-        weight, bias = np.vstack([0 * weight, weight]), np.append(0, bias)
-    return {"weight": weight.astype(np.float32), "bias": bias.astype(np.float32)}
+    scaler, targets = StandardScaler().fit(vectors), np.eye(classes.max() + 1)[classes]
+    # With a scorer, scikit-learn keeps each image's scores by the fit that left it out.
+    model = RidgeCV([_PENALTY * vectors.shape[1]], scoring="neg_mean_squared_error", store_cv_results=True)
+    left_out = model.fit(scaler.transform(vectors).astype(float), targets).cv_results_[..., 0]
+    # Least squares ranks classes better than logistic regression here, but its scores need a scale.
+    sharpness = max(_SHARPNESSES, key=lambda scale: (log_softmax(scale * left_out, 1) * targets).sum())
+    weight = model.coef_ / scaler.scale_
+    head = {"weight": weight, "bias": model.intercept_ - weight @ scaler.mean_}
+    return {name: (sharpness * part).astype(np.float32) for name, part in head.items()}
 
 
 def _score(truths: Sequence[str], guesses: Sequence[str | None], names: list[str]) -> SceneScores:

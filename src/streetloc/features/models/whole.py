@@ -4,15 +4,17 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from streetloc.features.local import PATCH_PX
 from streetloc.features.models.dinov2 import Block, Dinov2, ImageNetInput, layer_norm
 
 
 class WholeDinov2(Dinov2):
-    """Maps bytes, (batch, height, width, 3), to (batch, 1 + rows, columns, channels).
+    """Maps bytes, (batch, height, width, 3), to (batch, 7 + rows, columns, channels).
 
-    The first row repeats the class token.
+    Each of the first seven rows repeats one vector: the class token, and then the class token and the mean
+    patch after a quarter, half and three quarters of the blocks.
     """
 
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
@@ -24,14 +26,21 @@ class WholeDinov2(Dinov2):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Describe a batch."""
-        tokens = self.norm(self.blocks(self.embed(pixels)))
+        tokens, earlier, quarter = self.embed(pixels), [], len(self.blocks) // 4
+        for done, block in enumerate(self.blocks, 1):
+            tokens = block(tokens)
+            if done in (quarter, 2 * quarter, 3 * quarter):
+                normal = functional.layer_norm(tokens, self.norm.normalized_shape)
+                earlier += [normal[:, 0], normal[:, 1:].mean(1)]
+        tokens = self.norm(tokens)
+        summaries = torch.stack([tokens[:, 0], *earlier], 1)
         batch, rows, columns = pixels.shape[0], pixels.shape[1] // PATCH_PX, pixels.shape[2] // PATCH_PX
         grid = tokens[:, 1:].reshape(batch, rows, columns, -1)
-        return torch.cat([tokens[:, :1, None].expand(-1, -1, columns, -1), grid], 1)
+        return torch.cat([summaries[:, :, None].expand(-1, -1, columns, -1), grid], 1)
 
 
 class WholeResnet(nn.Module):
-    """ResNet-50, with the output of `WholeDinov2`. The first row repeats the mean of the cells."""
+    """ResNet-50, with an output like `WholeDinov2`'s. Its one leading row repeats the mean of the cells."""
 
     channels = 2048
 
