@@ -85,7 +85,7 @@ class Distractors:
         self.pooled = np.concatenate([view["pooled"] for view in self.pool])
         self.local = {
             name: np.stack([np.resize(view[name], (longest, *view[name].shape[1:])) for view in self.pool])
-            for name in self.pool[0].keys() - {"pooled"}
+            for name in ("xy", "codes")
         }
 
     def encode(self, records: Sequence[Record], _: Encoder) -> Iterator[Entry]:
@@ -118,7 +118,8 @@ class Distractors:
         picks = self.random.integers(PARENTS, size=(count, self.local["xy"].shape[1]))
         local = {name: inherit(table, picks) for name, table in self.local.items()}
         return [
-            {name: column[n, :length] for name, column in local.items()} | {"pooled": pooled[n : n + 1]}
+            {name: column[n, :length] for name, column in local.items()}
+            | {"pooled": pooled[n : n + 1], "walls": np.zeros((1, 2), np.uint8)}
             for n, length in enumerate(self.lengths[parents[:, 0]])
         ]
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streetloc.arrays import Floats, Pixels
+from streetloc.arrays import Bytes, Floats, Pixels
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
@@ -17,22 +18,25 @@ PATCH_PX = 14
 class Features:
     """A view's features: `descriptors` (n, channels), `xy` (n, 2) as fractions of its size, `strength` (n,).
 
-    `vector` describes the whole view, where a recipe names a global model.
+    `vector` describes the whole view, where a recipe names a global model. A reference also has `walls`.
     """
 
     descriptors: Floats
     xy: Floats
     strength: Floats
     vector: Floats | None = None
+    walls: Bytes | None = None
 
-    def to_arrays(self) -> dict[str, Floats]:
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return the fields as they are stored, with descriptors in half precision."""
         arrays = {
             "descriptors": self.descriptors.astype(np.float16),
             "xy": self.xy,
             "strength": self.strength,
+            "vector": self.vector,
+            "walls": self.walls,
         }
-        return arrays if self.vector is None else arrays | {"vector": self.vector}
+        return {name: array for name, array in arrays.items() if array is not None}
 
 
 class Extractor(Protocol):

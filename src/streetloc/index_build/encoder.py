@@ -13,6 +13,7 @@ from streetloc.features import pooling
 from streetloc.features.building_filter import BuildingFilter, select, weigh
 from streetloc.features.local import Features
 from streetloc.features.reduction import Reduction, unit
+from streetloc.features.walls import NO_WALLS
 from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.shards import View
 from streetloc.preprocessing.views import FLAT, Frame, window_members
@@ -70,7 +71,8 @@ class Encoder:
             codes = (self.photo_codes if frame.slot == FLAT else self.local_codes).encode(found.descriptors)
             # A photo's longer codes take several rows, so that one column holds both kinds.
             rows = codes.reshape(-1, recipe.local.code_bytes)
-            stored.append({"xy": np.rint(found.xy * 255).astype(np.uint8), "codes": rows})
+            xy, walls = np.rint(found.xy * 255).astype(np.uint8), views[frame].walls
+            stored.append({"xy": xy, "codes": rows, "walls": NO_WALLS if walls is None else walls})
         if self.damping and self.pooled_codes:
             codes = self.pooled_codes.encode(self.damping(pool_windows(list(views), described, recipe)))
             for view, code in zip(stored, codes, strict=True):

@@ -24,6 +24,7 @@ from streetloc.preprocessing.views import Frame
 from streetloc.workers import ordered_map
 
 _DRAWN_FEATURES = 2 * MAX_TRAINING_FEATURES
+_WHOLE_VIEW = ("vector", "walls")
 _POOLED_BITS = 4
 _POOLED_PARTS = 1024
 
@@ -31,7 +32,7 @@ _POOLED_PARTS = 1024
 def from_raw(entry: Entry) -> dict[Frame, Features]:
     """Return the features of a picture in the sample."""
     return {
-        frame: Features(view["descriptors"], view["xy"], view["strength"], view.get("vector"))
+        frame: Features(view["descriptors"], view["xy"], view["strength"], view.get("vector"), view["walls"])
         for frame, view in entry.views.items()
     }
 
@@ -92,6 +93,6 @@ def draw_features(
         views = load().views.values()
         for view in views:
             rows = random.permutation(len(view["xy"]))[: _DRAWN_FEATURES // (len(sample) * len(views)) + 1]
-            draws.append({name: column[rows] for name, column in view.items() if name != "vector"})
+            draws.append({name: column[rows] for name, column in view.items() if name not in _WHOLE_VIEW})
     order = random.permutation(sum(len(draw["xy"]) for draw in draws))
     return {name: np.concatenate([draw[name] for draw in draws])[order] for name in draws[0]}

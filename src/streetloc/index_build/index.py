@@ -72,6 +72,13 @@ class Index:
         codes = np.concatenate([shard.rows("codes", row) for row in rows])
         return Window(picture, window_camera(frames, self.recipe.views), points, codes)
 
+    def walls(self, picture: int) -> tuple[Bytes, Floats]:
+        """Return what `measure_walls` found in each view of a panorama, and the views' yaws."""
+        shard, local = self._find(picture)
+        views = range(*shard.starts["frames"][local : local + 2])
+        yaws_deg = [window_camera([frame], self.recipe.views).yaw_deg for frame in shard.frames(local)]
+        return np.concatenate([shard.rows("walls", view) for view in views]), np.array(yaws_deg)
+
     def views_within(self, area: Circle) -> Mask:
         """Say which views were taken inside a circle."""
         return np.asarray(

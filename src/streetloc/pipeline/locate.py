@@ -10,12 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from streetloc.areas import Circle
-from streetloc.arrays import Mask, Pixels
+from streetloc.arrays import Floats, Mask, Pixels
 from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Extractor, Features
 from streetloc.features.runtime import choose_device
+from streetloc.features.walls import query_profile
 from streetloc.index_build.index import read_index, stored_weights
 from streetloc.preprocessing.views import FLAT, Frame, load_views, stretched
 from streetloc.query import confidence
@@ -43,6 +44,7 @@ class Attempt:
     views: Mapping[Frame, Pixels] = field(default_factory=dict)
     features: Mapping[Frame, Features] = field(default_factory=dict)
     looks: Mapping[Stretch, Features] = field(default_factory=dict)
+    walls: Floats | None = None
     glimpses: list[Glimpse] = field(default_factory=list)
     ranking: list[Ranked] = field(default_factory=list)
     pose: Pose | None = None
@@ -162,7 +164,7 @@ class Locator:
         """Set the pose and confidence that follow from an attempt's ranking."""
         with attempt.timing("estimate"):
             if attempt.ranking:
-                attempt.pose = estimate_pose(self.index, attempt.ranking)
+                attempt.pose = estimate_pose(self.index, attempt.ranking, attempt.walls)
                 measured = confidence.signs(attempt.ranking, self.index.lat_lon, attempt.pose)
                 # Without a single inlier there is nothing that the calibration could speak for.
                 verified = attempt.ranking[0].matches[0].inliers.any()
@@ -222,6 +224,9 @@ class Locator:
                 attempt.views = load_views(picture, self.index.recipe.views)
             except InputError as error:
                 attempt.error = str(error)
+        if attempt.views and any(shard.panoramas for shard in self.index.manifest.shards):
+            with attempt.timing("estimate"):
+                attempt.walls = query_profile(attempt.views, self.index.recipe.views)
         return attempt
 
     def extractor(self, *, parallel: bool) -> Extractor:

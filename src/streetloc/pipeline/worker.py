@@ -1,6 +1,7 @@
 """The work on one shard's pictures: decode, cut, extract, then label or encode."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,7 @@ from streetloc.errors import InputError
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Features
 from streetloc.features.segmenter import BACKBONE, Segmenter
+from streetloc.features.walls import measure_walls
 from streetloc.features.weights import Weights
 from streetloc.index_build.encoder import Encoder
 from streetloc.index_build.shards import Entry, View
@@ -77,7 +79,8 @@ class Worker:
                     results.append(unreadable(record, error))
             features = iter(self._extract([pixels for _, views in loaded for pixels in views.values()]))
             for record, views in loaded:
-                stored = finish(views, [next(features) for _ in views])
+                walls = (measure_walls(*view, self._recipe.views) for view in views.items())
+                stored = finish(views, [replace(next(features), walls=own) for own in walls])
                 results.append(Entry(record, dict(zip(views, stored, strict=True))))
             return results
 

@@ -54,11 +54,11 @@ class Camera:
         up = ((self.height - 1) / 2 - np.asarray(y, float)) / self.focal_px
         forward = 1 / np.sqrt(1 + right**2 + up**2)
         rays = np.stack([right * forward, forward, up * forward], axis=-1)
-        return np.asarray(rays @ _rotation(self.yaw_deg, self.pitch_deg, self.roll_deg).T)
+        return np.asarray(rays @ rotation(self.yaw_deg, self.pitch_deg, self.roll_deg).T)
 
     def project(self, rays: Floats) -> Floats:
         """Return the pixel coordinates, (..., 2), of directions in front of the camera."""
-        local = rays @ _rotation(self.yaw_deg, self.pitch_deg, self.roll_deg)
+        local = rays @ rotation(self.yaw_deg, self.pitch_deg, self.roll_deg)
         centre = (self.width - 1) / 2, (self.height - 1) / 2
         return np.asarray(local[..., ::2] / local[..., 1:2] * (self.focal_px, -self.focal_px) + centre)
 
@@ -81,14 +81,17 @@ def _size_needed(sphere: Sphere, focal_px: float) -> tuple[float, float]:
     return math.tau * focal_px * sphere.width, math.pi * focal_px * sphere.height
 
 
-def _rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Floats:
-    """Return the specification's Rz(-yaw) Rx(pitch) Ry(roll), which takes a camera's axes to the world's."""
-    angles = np.radians([yaw_deg, pitch_deg, roll_deg])
+def rotation(yaw_deg: ArrayLike, pitch_deg: ArrayLike, roll_deg: ArrayLike) -> Floats:
+    """Return the specification's Rz(-yaw) Rx(pitch) Ry(roll), which takes a camera's axes to the world's.
+
+    Three arrays of n angles give (n, 3, 3).
+    """
+    angles = np.radians(np.array([yaw_deg, pitch_deg, roll_deg], float))
     (cy, cp, cr), (sy, sp, sr) = np.cos(angles), np.sin(angles)
-    yaw = np.array([[cy, sy, 0], [-sy, cy, 0], [0, 0, 1]])
-    pitch = np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]])
-    roll = np.array([[cr, 0, sr], [0, 1, 0], [-sr, 0, cr]])
-    return np.asarray(yaw @ pitch @ roll)
+    right = cy * cr + sy * sp * sr, cy * sp * sr - sy * cr, -cp * sr
+    forward = sy * cp, cy * cp, sp
+    up = cy * sr - sy * sp * cr, -sy * sr - cy * sp * cr, cp * cr
+    return np.array([right, forward, up]).T
 
 
 def _reduce(pixels: Pixels, sphere: Sphere, focal_px: float) -> Pixels:
@@ -144,7 +147,7 @@ def _sphere_coordinates(camera: Camera, sphere: Sphere, step: int) -> tuple[Floa
     x, y = (
         (np.arange(-1, length // step + 2) + 0.5) * step - 0.5 for length in (camera.width, camera.height)
     )
-    rays = camera.rays_at(x, y[:, None]) @ _rotation(0, sphere.pitch_deg, sphere.roll_deg)
+    rays = camera.rays_at(x, y[:, None]) @ rotation(0, sphere.pitch_deg, sphere.roll_deg)
     right, forward, up = np.ascontiguousarray(np.moveaxis(rays, -1, 0), np.float32)
     latitude = np.arctan2(up, np.sqrt(right**2 + forward**2))
     if step > 1 and np.abs(latitude).max() > _MAX_INTERPOLATED_LATITUDE_RAD:

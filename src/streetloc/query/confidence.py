@@ -11,7 +11,7 @@ from streetloc.query.ranking import Ranked
 from streetloc.query.results import Status
 
 RIGHT_WITHIN_M = 25
-LOCATED_FROM = 0.85
+LOCATED_FROM = 0.9
 UNCERTAIN_FROM = 0.1
 _RIVAL_BEYOND_M = 50
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from streetloc.arrays import Floats
-from streetloc.geodesy import east_north_axes, move, to_xyz
+from streetloc.features.walls import stored_profile
+from streetloc.geodesy import east_north_axes, move, to_xyz, turn_deg
 from streetloc.index_build.index import Index
+from streetloc.query.heading import align
 from streetloc.query.ranking import Ranked
 from streetloc.query.resection import Sightings, resect, stations
 from streetloc.query.verification import Match
@@ -16,6 +18,7 @@ _REACH_M = 45
 _MAX_VIEWS = 8
 _TEMPERATURE = 2.0
 _MIN_PAIRS = 4
+_WALL_REACH_DEG = 50
 _RADIUS_FLOOR_M = 16
 _RADIUS_PER_SPREAD = 2.0
 
@@ -35,8 +38,11 @@ class Pose:
         return float(np.hypot(_RADIUS_FLOOR_M, _RADIUS_PER_SPREAD * self.spread_m))
 
 
-def estimate_pose(index: Index, ranking: Sequence[Ranked]) -> Pose:
-    """Average the nearby references by score, and refine that by resection where they are panoramas."""
+def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats | None) -> Pose:
+    """Average the nearby references by score, and refine that by resection where they are panoramas.
+
+    `walls` is the photo's profile of wall directions.
+    """
     centre: tuple[float, float] = tuple(index.lat_lon[ranking[0].picture])
     places = to_xyz(*index.lat_lon[[ranked.picture for ranked in ranking]].T)
     offsets = (places - places[0]) @ east_north_axes(*centre).T
@@ -51,27 +57,36 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked]) -> Pose:
     facing = [n for n, record in enumerate(records) if record.heading_deg is not None]
     rays = {n: _rays(matches[n], records[n].heading_deg or 0) for n in facing}
     turns = {n: _turn(matches[n], rays[n], records[n].heading_deg or 0) for n in facing}
-    heading = np.angle(sum(shares[n] * turns[n] for n in facing))
+    heading = float(np.degrees(np.angle(sum(shares[n] * turns[n] for n in facing))))
     # A flat reference's lens and tilt are unknown, so only panoramas give true directions.
-    known = [
-        n
-        for n in facing
-        if records[n].picture.sphere
-        and matches[n].glimpse is matches[0].glimpse
-        and len(rays[n]) >= _MIN_PAIRS
-    ]
-    if len(known) > 1:
-        seen = _sightings([matches[n] for n in known], [rays[n] for n in known], offsets[leading[known]])
-        spots = stations(offsets[near], position)
-        pull = np.array([ranking[leading[n]].evidence + 1e-6 for n in known])
-        pull = pull / (np.linalg.norm(spots[:, None] - offsets[leading[known]], axis=2) + 2)
-        own_yaw = np.radians(matches[0].glimpse.camera.yaw_deg)
-        position, heading = resect(
-            seen, spots, np.angle(pull @ [turns[n] for n in known]) + own_yaw, position
-        )
-        heading -= own_yaw
+    spheres = [n for n in facing if records[n].picture.sphere]
+    if spheres and walls is not None:
+        profiles = [_walls_near(index, matches[n], records[n].heading_deg or 0) for n in spheres]
+        around = shares[spheres] / shares.max() @ profiles
+        known = [
+            n for n in spheres if matches[n].glimpse is matches[0].glimpse and len(rays[n]) >= _MIN_PAIRS
+        ]
+        if len(known) < 2:
+            heading = align(heading, walls, around)
+        else:
+            seen = _sightings([matches[n] for n in known], [rays[n] for n in known], offsets[leading[known]])
+            spots = stations(offsets[near], position)
+            pull = np.array([ranking[leading[n]].evidence + 1e-6 for n in known])
+            pull = pull / (np.linalg.norm(spots[:, None] - offsets[leading[known]], axis=2) + 2)
+            own_yaw = np.radians(matches[0].glimpse.camera.yaw_deg)
+            yaw = resect(seen, spots, np.angle(pull @ [turns[n] for n in known]) + own_yaw, position)[1]
+            heading = align(np.degrees(yaw - own_yaw), walls, around)
+            yaws = np.full(len(spots), np.radians(heading) + own_yaw)
+            position = resect(seen, spots, yaws, position, yaw_known=True)[0]
     lat, lon = move(*centre, position)
-    return Pose(float(lat), float(lon), float(np.degrees(heading) % 360) if facing else None, spread_m)
+    return Pose(float(lat), float(lon), heading % 360 if facing else None, spread_m)
+
+
+def _walls_near(index: Index, match: Match, heading_deg: float) -> Floats:
+    """Return the profile, from north, of a panorama's walls around the window that matched."""
+    walls, yaws_deg = index.walls(match.window.picture)
+    aside = turn_deg(match.window.camera.yaw_deg, yaws_deg) / _WALL_REACH_DEG
+    return stored_profile(walls, np.exp(-(aside**2) / 2), heading_deg)
 
 
 def _rays(match: Match, heading_deg: float) -> Floats:

@@ -17,6 +17,7 @@ _NEARNESS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.fl
 _TOLERANCES = (0.2, 0.12, 0.08, 0.05)
 # How far east, north, yaw, pitch, roll and log focal length may stray from where they start.
 _SPREAD = np.array([1, 1, 1, 0.08, 0.02, 0.12], np.float32)
+_SPREAD_WITH_YAW = _SPREAD * np.array([1, 1, 0.03, 1, 1, 1], np.float32)
 _USUAL_PITCH = 0.08
 _UP = np.array([0, 0, 1], np.float32)
 # Neighbouring pairs err together, so each counts for little against those limits.
@@ -27,7 +28,7 @@ _MAX_LINK_M = 32
 _TEMPERATURE = 0.045
 _GUESS_DEVIATION_M = 9
 # Features match their like at the same angle, which flatters a camera that stands on a panorama.
-_FLATTERY = 0.18
+_FLATTERY = 0.12
 _FLATTERY_REACH_M = 4
 
 
@@ -61,10 +62,12 @@ def stations(references: Floats, guess: Floats) -> Floats:
     return spots[np.argsort(np.linalg.norm(spots - guess, axis=1))[:_MAX_STATIONS]]
 
 
-def resect(seen: Sightings, spots: Floats, yaws: Floats, guess: Floats) -> tuple[Floats, float]:
+def resect(
+    seen: Sightings, spots: Floats, yaws: Floats, guess: Floats, *, yaw_known: bool = False
+) -> tuple[Floats, float]:
     """Return a position and a yaw in radians: the mean of the cameras that start at `spots`, by their fit."""
     starts = np.column_stack([spots, yaws, np.tile([_USUAL_PITCH, 0, 0], (len(spots), 1))]).astype(np.float32)
-    cameras, support = _refine(seen, starts)
+    cameras, support = _refine(seen, starts, _SPREAD_WITH_YAW if yaw_known else _SPREAD)
     strayed = np.sum((cameras[:, :2] - guess) ** 2, axis=1) / (2 * _GUESS_DEVIATION_M**2)
     apart = np.linalg.norm(cameras[:, None, :2] - seen.origins[:, :2], axis=2)
     flattered = np.exp(-apart / _FLATTERY_REACH_M) @ seen.weights + 1e-9
@@ -73,7 +76,7 @@ def resect(seen: Sightings, spots: Floats, yaws: Floats, guess: Floats) -> tuple
     return shares @ cameras[:, :2] / shares.sum(), float(np.angle(shares @ np.exp(1j * cameras[:, 2])))
 
 
-def _refine(seen: Sightings, starts: Floats) -> tuple[Floats, Floats]:
+def _refine(seen: Sightings, starts: Floats, spread: Floats) -> tuple[Floats, Floats]:
     """Return the camera that each start leads to, as in `_SPREAD`, and the weight of the pairs it explains."""
     cameras = starts.copy()
     groups = np.flatnonzero(np.diff(seen.features, prepend=-1))
@@ -94,8 +97,8 @@ def _refine(seen: Sightings, starts: Floats) -> tuple[Floats, Floats]:
         # A feature held at the horizon, or seen along the baseline, has no depth to give way with.
         give = by_depth[..., :7] / np.sqrt(by_depth[..., 7:] + 100)
         system = flat.mT @ flat - give.mT @ give
-        curvature = system[:, :6, :6] + np.diag(_SPREAD**-2)
-        slope = system[:, :6, 6] + (cameras - starts) / _SPREAD**2
+        curvature = system[:, :6, :6] + np.diag(spread**-2)
+        slope = system[:, :6, 6] + (cameras - starts) / spread**2
         cameras -= np.linalg.solve(curvature, slope[..., None])[..., 0]
     return cameras, fit @ seen.weights
 

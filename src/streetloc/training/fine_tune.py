@@ -30,6 +30,8 @@ _RATE = 0.001
 _HEAD_FACTOR = 20
 _DROP = 0.1
 _BATCH = 10
+# The published weights' pooled features are small. Unscaled, they learn too slowly at these rates.
+_GAIN = 5
 
 
 def fine_tune(
@@ -61,7 +63,9 @@ def fine_tune(
 
     def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
         with torch.autocast(target.type, torch.bfloat16, enabled=halved):
-            return functional.cross_entropy(head(trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target))
+            return functional.cross_entropy(
+                head(_GAIN * trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target)
+            )
 
     for epoch in range(done, epochs):
         for group, factor in zip(optimizer.param_groups, (1, _HEAD_FACTOR), strict=True):
@@ -80,7 +84,7 @@ def fine_tune(
         )
     with replacing(folder / BACKBONE_FILE) as partial:
         partial.write_bytes(save({name: t.cpu().contiguous() for name, t in trunk.state_dict().items()}))
-    return _arrays(head.state_dict()), max(done, epochs)
+    return _arrays({"weight": _GAIN * head.weight.detach(), "bias": head.bias.detach()}), max(done, epochs)
 
 
 def _restore(checkpoint: Path, identity: str, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:

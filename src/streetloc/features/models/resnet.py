@@ -1,5 +1,6 @@
 """ResNet-50 up to conv4, and DELF's attention head."""
 
+from collections import OrderedDict
 from collections.abc import Mapping
 
 import torch
@@ -12,13 +13,14 @@ from streetloc.features.models.dinov2 import ImageNetInput
 CHANNELS = 1024
 
 
-def load_resnet(weights: Mapping[str, Tensor], stages: int) -> ResNetModel:
-    """Return the first `stages` of ResNet-50's four."""
+def load_resnet(weights: Mapping[str, Tensor], stages: int) -> nn.Sequential:
+    """Return the first `stages` of ResNet-50's four, under their published names."""
     sizes = {"depths": [3, 4, 6, 3][:stages], "hidden_sizes": [256, 512, CHANNELS, 2048][:stages]}
     resnet = ResNetModel(ResNetConfig(**sizes))
     found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
     resnet.load_state_dict({name: found[name] for name in resnet.state_dict()})
-    return resnet
+    encoder = nn.Sequential(OrderedDict(stages=nn.Sequential(*resnet.encoder.stages)))
+    return nn.Sequential(OrderedDict(embedder=resnet.embedder, encoder=encoder))
 
 
 class AttentionHead(nn.Module):
@@ -45,7 +47,7 @@ class Conv4(nn.Module):
         super().__init__()
         self.input = ImageNetInput()
         trunk = load_resnet(weights, stages=3)
-        self.trunk = nn.Sequential(trunk.embedder, *trunk.encoder.stages)
+        self.trunk = nn.Sequential(trunk[0], *trunk.get_submodule("encoder.stages").children())
         self.head = AttentionHead() if head else None
         if self.head and head:
             self.head.load_state_dict(head)

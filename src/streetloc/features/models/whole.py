@@ -52,5 +52,5 @@ class WholeResnet(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Describe a batch."""
-        grid = self.resnet(self.input(pixels)).last_hidden_state.permute(0, 2, 3, 1)
+        grid = self.resnet(self.input(pixels)).permute(0, 2, 3, 1)
         return torch.cat([grid.mean((1, 2), keepdim=True).expand(-1, -1, grid.shape[2], -1), grid], 1)

@@ -1,0 +1,105 @@
+"""Which way the walls in a view run, from the vanishing points of its straight edges.
+
+Matched features cannot tell a turn of the camera from a step along the wall; its edges can. Walls meet at
+right angles, so a direction is known only up to a quarter turn. A profile holds the support for each direction
+from 0 to 90 degrees, clockwise from the picture's centre.
+"""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from streetloc.arrays import Bytes, Floats, Pixels
+from streetloc.configs.settings import ViewSettings
+from streetloc.preprocessing.projection import Camera, rotation
+from streetloc.preprocessing.views import FLAT, Frame, window_camera
+
+STEP_DEG = 2
+DIRECTIONS_DEG = np.arange(0, 90, STEP_DEG)
+NO_WALLS = np.empty((0, 2), np.uint8)
+_MIN_EDGE_PX = 10
+_MAX_EDGES = 120
+_TOLERANCE_RAD = 0.05
+_PEAK_WIDTH_DEG = 4
+_STRENGTH_STEP = 0.25
+_SHARPNESS = 0.3
+_LEVEL = np.radians([*DIRECTIONS_DEG, *DIRECTIONS_DEG + 90])
+_AXES = np.vstack([(0, 0, 1), np.column_stack([np.sin(_LEVEL), np.cos(_LEVEL), 0 * _LEVEL])]).T
+# The cameras that a photo may have, as pitch, roll and the log of its focal length over the assumed one.
+_GRID = np.stack(np.meshgrid(np.arange(-12, 36, 1.5), np.arange(-6, 7, 1.5), np.linspace(-0.5, 0.7, 7)), -1)
+_CAMERAS = _GRID.reshape(-1, 3)
+_PRIOR = -2 * np.log1p(((_CAMERAS - (4, 0, 0.08)) / (12, 1.5, 0.35)) ** 2).sum(1)
+_TRIED_CAMERAS = 40
+
+
+def measure_walls(frame: Frame, pixels: Pixels, settings: ViewSettings) -> Bytes:
+    """Return a panorama's view's chief direction and its strength, (1, 2). A flat photo's lens is unknown."""
+    if frame.slot == FLAT:
+        return NO_WALLS
+    camera = window_camera([frame], settings)
+    axes = rotation(camera.yaw_deg, camera.pitch_deg, 0).T @ _AXES
+    [support] = _support(_edges(pixels, camera), axes[None])
+    strength = min((support.max() - np.median(support)) / _STRENGTH_STEP, 255)
+    return np.array([[DIRECTIONS_DEG[support.argmax()], round(strength)]], np.uint8)
+
+
+def stored_profile(walls: Bytes, weights: Floats, turn_deg: float = 0) -> Floats:
+    """Return the log odds of each direction by some measured views, after turning them clockwise."""
+    apart = (DIRECTIONS_DEG - turn_deg - walls[:, :1] + 45) % 90 - 45
+    peaks = 1 / (1 + (apart / _PEAK_WIDTH_DEG) ** 2)
+    return np.asarray(_SHARPNESS * _STRENGTH_STEP * (weights * walls[:, 1]) @ peaks)
+
+
+def query_profile(views: Mapping[Frame, Pixels], settings: ViewSettings) -> Floats:
+    """Return the log odds of each direction in a query. A flat one's tilt and lens are searched for too."""
+    frame, pixels = next(iter(views.items()))
+    if frame.slot != FLAT:
+        walls = np.vstack([measure_walls(*view, settings) for view in views.items()])
+        return stored_profile(walls, np.ones(len(walls)))
+    edges = _edges(pixels, window_camera([frame], settings))
+    pitch, roll, zoom = _CAMERAS.T
+    to_camera = rotation(0 * pitch, pitch, roll).mT
+    to_camera[:, 1] /= np.exp(zoom)[:, None]
+    # Upright edges alone rule out most cameras.
+    odds = _PRIOR + _SHARPNESS * edges[3][:, 0] @ _fits(edges, to_camera[:, :, 2].T)
+    tried = np.argsort(-odds)[:_TRIED_CAMERAS]
+    joint = _PRIOR[tried, None] + _SHARPNESS * _support(edges, to_camera[tried] @ _AXES)
+    return np.asarray(np.logaddexp.reduce(joint))
+
+
+Edges = tuple[Floats, Floats, Floats, Floats]
+
+
+def _edges(pixels: Pixels, camera: Camera) -> Edges:
+    """Return the longest edges: their lines, middles, tolerances and weights, in units of the focal length."""
+    found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE).detect(
+        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    )
+    ends = np.empty((0, 2, 2)) if found[0] is None else found[0].reshape(-1, 2, 2)
+    lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
+    longest = np.argsort(-lengths)[: min(np.count_nonzero(lengths > _MIN_EDGE_PX), _MAX_EDGES)]
+    lengths = lengths[longest, None]
+    plane = (ends[longest] - ((camera.width - 1) / 2, (camera.height - 1) / 2)) * (1, -1) / camera.focal_px
+    start, end = np.insert(plane, 1, 1, axis=2).transpose(1, 0, 2)
+    lines = np.cross(start, end) * camera.focal_px / lengths
+    return lines, (start + end)[:, ::2] / 2, np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths / 20)
+
+
+def _fits(edges: Edges, points: Floats) -> Floats:
+    """Return how well each edge aims at each vanishing point, (right, forward, up) by columns, from 0 to 1."""
+    lines, middles, tolerances, _ = edges
+    right, forward, up = points = points.astype(np.float32)
+    # The squared distance from an edge's middle to a point, expanded into one product.
+    by_edge = np.column_stack([np.ones(len(middles)), -2 * middles, (middles**2).sum(1) + 1e-3])
+    by_point = np.stack([right**2 + up**2, right * forward, up * forward, forward**2])
+    misses = np.square((lines / tolerances).astype(np.float32) @ points)
+    misses /= by_edge.astype(np.float32) @ by_point
+    return np.asarray(np.maximum(1 - misses, 0, out=misses))
+
+
+def _support(edges: Edges, axes: Floats) -> Floats:
+    """Return the weight of the edges that each direction explains, for each camera's view of `_AXES`."""
+    fits = _fits(edges, np.hstack(list(axes))).reshape(-1, len(axes), _AXES.shape[1])
+    upright, along, across = np.split(fits, [1, 1 + len(DIRECTIONS_DEG)], axis=2)
+    return np.tensordot(edges[3][:, 0].astype(np.float32), np.maximum(np.maximum(along, across), upright), 1)
