@@ -164,7 +164,10 @@ def plain(args: argparse.Namespace) -> None:
                 swaps.enter_context(patch("cv2.estimateAffine2D", reference_ransac))
             started = time.perf_counter()
             attempts = [
-                locator.search(locator.extract([query.picture], False)[0], settings)[0]
+                next(locator.attempt_all([query.picture]))
+                if way == "fast"
+                # `attempt_all` would hold PyTorch to one thread.
+                else locator.search(locator.extract([query.picture], False)[0], settings)[0]
                 for query in trial.queries
             ]
             seconds[way] = (time.perf_counter() - started) / len(attempts)

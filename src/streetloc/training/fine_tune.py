@@ -30,8 +30,7 @@ _RATE = 0.001
 _HEAD_FACTOR = 20
 _DROP = 0.1
 _BATCH = 10
-# The published weights' pooled features are small. Unscaled, they learn too slowly at these rates.
-_GAIN = 5
+_MAX_GRADIENT = 10
 
 
 def fine_tune(
@@ -50,10 +49,12 @@ def fine_tune(
     torch.manual_seed(seed)
     device = choose_device(device)
     target = torch.device(device if device.startswith("cuda") else "cpu")
-    trunk, head = backbone.make(), nn.Linear(WholeResnet.channels, int(classes.max()) + 1)
+    # Batches of ten are too small to renew the trunk's normalization statistics, so it keeps them.
+    trunk, head = backbone.make().eval(), nn.Linear(WholeResnet.channels, int(classes.max()) + 1)
     network = nn.ModuleList([trunk, head]).to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
     groups = [{"params": part.parameters()} for part in network]
     optimizer = torch.optim.SGD(groups, _RATE, momentum=0.9, weight_decay=1e-4)
+    optimizer.register_step_pre_hook(lambda *_: _clip(network))
     checkpoint, identity = (
         folder / f"{_KIND}.safetensors",
         hashlib.sha256(json.dumps(plan).encode()).hexdigest(),
@@ -63,16 +64,14 @@ def fine_tune(
 
     def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
         with torch.autocast(target.type, torch.bfloat16, enabled=halved):
-            return functional.cross_entropy(
-                head(_GAIN * trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target)
-            )
+            return functional.cross_entropy(head(trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target))
 
     for epoch in range(done, epochs):
         for group, factor in zip(optimizer.param_groups, (1, _HEAD_FACTOR), strict=True):
             group["lr"] = _RATE * factor * _DROP ** (epoch // drop_every)
         count = max(len(items) // _BATCH, 1)
         batches = _batches(items, classes, count, backbone.size_px, np.random.default_rng([seed, epoch]))
-        descend(network, loss, progress(batches, f"Epoch {epoch + 1} of {epochs}", count), optimizer)
+        descend(head, loss, progress(batches, f"Epoch {epoch + 1} of {epochs}", count), optimizer)
         momenta = {
             f"momentum.{n}": optimizer.state[p]["momentum_buffer"] for n, p in enumerate(network.parameters())
         }
@@ -84,7 +83,11 @@ def fine_tune(
         )
     with replacing(folder / BACKBONE_FILE) as partial:
         partial.write_bytes(save({name: t.cpu().contiguous() for name, t in trunk.state_dict().items()}))
-    return _arrays({"weight": _GAIN * head.weight.detach(), "bias": head.bias.detach()}), max(done, epochs)
+    return _arrays(head.state_dict()), max(done, epochs)
+
+
+def _clip(network: nn.Module) -> None:
+    nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT)
 
 
 def _restore(checkpoint: Path, identity: str, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
