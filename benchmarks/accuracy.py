@@ -48,6 +48,7 @@ def report(name: str, trial: Trial, attempts: list) -> None:
         f"  located {located.mean():.1%}, of which right {right[located].sum() / max(located.sum(), 1):.1%}",
         end=", ",
     )
+    print(f"within 50 m {(errors[located] <= 50).sum() / max(located.sum(), 1):.1%}", end=", ")
     print(f"calibration error {calibration_error(chances, right):.3f}", flush=True)
 
 
@@ -87,6 +88,10 @@ def main() -> None:
     if args.by_street:
         middles, joined = windows(trial, alone)
         report("The middle of five together", replace(trial, queries=middles), joined)
+        places = trial.places()
+        report(
+            "Among the 100 nearest views", trial, trial.search(lambda n: trial.views_nearest(places[n], 100))
+        )
         share_located("Street removed", trial.search(without_street(trial)))
     if args.foreign:
         share_located("Another city", Trial(locator, read_records(args.foreign)).search())

@@ -37,8 +37,7 @@ def neighbourhood(trial: Trial, number: int) -> Mask:
     index, random = trial.locator.index, np.random.default_rng(number)
     places = to_xyz(*index.lat_lon.T)[index.picture_of_view]
     centre = trial.places()[number] if number % 2 else random.choice(places)
-    apart = np.linalg.norm(places - centre, axis=1)
-    return apart <= np.sort(apart)[min(int(20 * 50 ** random.random()), len(apart) - 1)]
+    return trial.views_nearest(centre, int(20 * 50 ** random.random()))
 
 
 def gather(trial: Trial, *, walks: bool) -> tuple[list[Floats], list[Floats]]:

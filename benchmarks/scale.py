@@ -22,15 +22,16 @@ from pathlib import Path
 import cv2
 import faiss
 import numpy as np
+from accuracy import report
 from scale_city import Distractors, extract, grow, other_streets, pooled_vectors
 from scipy.spatial import KDTree
+from streets import Trial, split_streets
 
 import streetloc
 from streetloc.geodesy import to_xyz
 from streetloc.index_build.codebooks import k_means
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.shards import Shard
-from streetloc.pipeline.locate import Attempt
 from streetloc.query.photo import describe_photo
 from streetloc.sources.scan import scan
 from streetloc.workers import ordered_map
@@ -170,13 +171,10 @@ class Benchmark:
             print(f"queries with one: {ours.any(1).mean():.1%}, by exact search {exact.any(1).mean():.1%}")
 
     def recall(self) -> None:
-        """Rank as `locate` does."""
-        for name, folder in {0: self.work / "london", **self.folders}.items():
-            locator = streetloc.Locator(folder)
-            rankings = ordered_map(partial(self._rank, locator), self.features)
-            hits = [np.isin(r, np.flatnonzero(true)) for r, true in zip(rankings, self.true, strict=True)]
-            recalls = (f"R@{n} {np.mean([hit[:n].any() for hit in hits]):.1%}" for n in (1, 5, 25))
-            print(f"{name:g}%: {len(hits)} queries,", ", ".join(recalls))
+        """Locate the photos, and check their confidence."""
+        for percent, folder in {0: self.work / "london", **self.folders}.items():
+            trial = Trial(streetloc.Locator(folder), [self.all_queries[number] for number in self.chosen])
+            report(f"{percent:g}%", trial, trial.search())
 
     def memory(self) -> None:
         """Open an index and locate a batch of photos."""
@@ -220,8 +218,10 @@ class Benchmark:
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """A seeded draw of the queries that have a reference in range."""
+        """A seeded draw of the held-aside queries that have a reference in range."""
         answerable = KDTree(to_xyz(*self.real.lat_lon.T)).query(self.all_xyz)[0] <= RADIUS_M
+        held = set(split_streets(self.all_queries)[1])
+        answerable &= [query in held for query in self.all_queries]
         return np.random.default_rng(0).permutation(np.flatnonzero(answerable))[: self.count]
 
     @cached_property
@@ -258,10 +258,6 @@ class Benchmark:
 
     def _true_among(self, views: np.ndarray) -> np.ndarray:
         return self.true & np.array([np.isin(np.arange(self.true.shape[1]), row) for row in views])
-
-    def _rank(self, locator: streetloc.Locator, features: dict) -> list[int]:
-        [attempt] = locator.search(Attempt("", features=features), [locator.index.recipe.verify])
-        return [ranked.picture for ranked in attempt.ranking]
 
 
 def _locate_all(folder: Path, photos: list[Path]) -> None:

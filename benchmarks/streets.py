@@ -73,6 +73,12 @@ class Trial:
             )
         )
 
+    def views_nearest(self, place: Floats, count: int) -> Mask:
+        """Say which views are among the `count` nearest to a place."""
+        index = self.locator.index
+        apart = np.linalg.norm(to_xyz(*index.lat_lon.T)[index.picture_of_view] - place, axis=1)
+        return apart <= np.sort(apart)[min(count, len(apart) - 1)]
+
     def answerable(self) -> Mask:
         """Say which queries have a reference within 25 m."""
         return KDTree(to_xyz(*self.locator.index.lat_lon.T)).query(self.places())[0] <= 25
