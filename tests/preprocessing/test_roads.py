@@ -144,6 +144,11 @@ def test_a_bad_file_gives_one_line_with_the_cause(tmp_path, name, text, cause):
     assert "\n" not in str(error.value)
 
 
+def test_a_misspelt_geometry_is_refused_and_not_dropped(tmp_path):
+    with pytest.raises(InputError, match="'linestring' is not a GeoJSON type"):
+        read_roads(geojson(tmp_path, feature("linestring", [[0, 0], [0, 1]])))
+
+
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "planet.osm.pbf").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)

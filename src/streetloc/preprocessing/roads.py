@@ -158,6 +158,8 @@ def _read_geojson(path: Path) -> Iterator[_Line]:
                     None, [item["coordinates"]] if kind == "LineString" else item["coordinates"]
                 ):
                     yield unproject(np.array([(x, y) for x, y, *_ in line], float)), tags
+            case kind if kind not in ("Feature", "Point", "MultiPoint", "Polygon", "MultiPolygon"):
+                raise ValueError(f"{kind!r} is not a GeoJSON type")
 
     return lines(document, {})
 
