@@ -5,7 +5,7 @@ Every second street, by number of photos, is for tuning and calibration. The oth
 
 import csv
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -58,8 +58,7 @@ class Trial:
     @cached_property
     def extracted(self) -> list[Attempt]:
         """Each query's features."""
-        attempts = ordered_map(lambda query: self.locator.extract([query.picture], True)[0], self.queries)
-        return [replace(attempt, views={}) for attempt in attempts]
+        return list(ordered_map(lambda query: self.locator.extract([query.picture], True)[0], self.queries))
 
     def search(
         self, allowed: Callable[[int], Mask | None] = lambda _: None, numbers: Sequence[int] = ()

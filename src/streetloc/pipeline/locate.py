@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from streetloc.areas import Circle
 from streetloc.arrays import Floats, Mask, Pixels
 from streetloc.configs.settings import VerifySettings
@@ -16,7 +18,7 @@ from streetloc.errors import InputError
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Extractor, Features
 from streetloc.features.runtime import choose_device
-from streetloc.features.walls import query_profile
+from streetloc.features.walls import DIRECTIONS_DEG, query_profile
 from streetloc.index_build.index import read_index, stored_weights
 from streetloc.preprocessing.views import FLAT, Frame, load_views, stretched
 from streetloc.query import confidence
@@ -44,7 +46,7 @@ class Attempt:
     views: Mapping[Frame, Pixels] = field(default_factory=dict)
     features: Mapping[Frame, Features] = field(default_factory=dict)
     looks: Mapping[Stretch, Features] = field(default_factory=dict)
-    walls: Floats | None = None
+    walls: Floats = field(default_factory=lambda: np.zeros(len(DIRECTIONS_DEG)))
     glimpses: list[Glimpse] = field(default_factory=list)
     ranking: list[Ranked] = field(default_factory=list)
     pose: Pose | None = None
@@ -164,6 +166,8 @@ class Locator:
         """Set the pose and confidence that follow from an attempt's ranking."""
         with attempt.timing("estimate"):
             if attempt.ranking:
+                if attempt.views and self.index.record(attempt.ranking[0].picture).picture.sphere:
+                    attempt.walls = query_profile(attempt.views, self.index.recipe.views)
                 attempt.pose = estimate_pose(self.index, attempt.ranking, attempt.walls)
                 measured = confidence.signs(attempt.ranking, self.index.lat_lon, attempt.pose)
                 # Without a single inlier there is nothing that the calibration could speak for.
@@ -205,8 +209,8 @@ class Locator:
         shards, looks = self.index.manifest.shards, self.index.recipe.verify.looks
         if not looks or not any(s.panoramas for s in shards):
             return []
-        plain = [(1.0, 1.0)] if any(shard.panoramas < shard.pictures for shard in shards) else []
-        return list(dict.fromkeys([*plain, *looks]))
+        mixed = any(shard.panoramas < shard.pictures for shard in shards)
+        return list(dict.fromkeys([(1.0, 1.0) if mixed else looks[0], *looks[1:]]))
 
     def _describe(self, attempt: Attempt) -> list[Glimpse]:
         encoder, recipe = self.index.encoder, self.index.recipe
@@ -224,9 +228,6 @@ class Locator:
                 attempt.views = load_views(picture, self.index.recipe.views)
             except InputError as error:
                 attempt.error = str(error)
-        if attempt.views and any(shard.panoramas for shard in self.index.manifest.shards):
-            with attempt.timing("estimate"):
-                attempt.walls = query_profile(attempt.views, self.index.recipe.views)
         return attempt
 
     def extractor(self, *, parallel: bool) -> Extractor:

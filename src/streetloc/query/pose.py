@@ -38,7 +38,7 @@ class Pose:
         return float(np.hypot(_RADIUS_FLOOR_M, _RADIUS_PER_SPREAD * self.spread_m))
 
 
-def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats | None) -> Pose:
+def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats) -> Pose:
     """Average the nearby references by score, and refine that by resection where they are panoramas.
 
     `walls` is the photo's profile of wall directions.
@@ -60,7 +60,7 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats | None)
     heading = float(np.degrees(np.angle(sum(shares[n] * turns[n] for n in facing))))
     # A flat reference's lens and tilt are unknown, so only panoramas give true directions.
     spheres = [n for n in facing if records[n].picture.sphere]
-    if spheres and walls is not None:
+    if spheres:
         profiles = [_walls_near(index, matches[n], records[n].heading_deg or 0) for n in spheres]
         around = shares[spheres] / shares.max() @ profiles
         known = [
