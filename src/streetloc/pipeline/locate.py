@@ -48,6 +48,7 @@ class Attempt:
     looks: Mapping[Stretch, Features] = field(default_factory=dict)
     walls: Floats = field(default_factory=lambda: np.zeros(len(DIRECTIONS_DEG)))
     glimpses: list[Glimpse] = field(default_factory=list)
+    searched_views: int = 0
     ranking: list[Ranked] = field(default_factory=list)
     pose: Pose | None = None
     confidence: float = 0.0
@@ -146,6 +147,9 @@ class Locator:
         found = replace(extracted, seconds=extracted.seconds.copy())
         if found.error:
             return [found for _ in variants]
+        found.searched_views = (
+            len(index.picture_of_view) if allowed is None else int(np.count_nonzero(allowed))
+        )
         with found.timing("filter"):
             found.glimpses = self._describe(found)
         for glimpse in found.glimpses:
@@ -172,7 +176,9 @@ class Locator:
                 measured = confidence.signs(attempt.ranking, self.index.lat_lon, attempt.pose)
                 # Without a single inlier there is nothing that the calibration could speak for.
                 verified = attempt.ranking[0].matches[0].inliers.any()
-                attempt.confidence = confidence.confidence(measured, calibration) if verified else 0.0
+                attempt.confidence = (
+                    confidence.confidence(measured, calibration, attempt.searched_views) if verified else 0.0
+                )
 
     def join(self, attempts: Sequence[Attempt]) -> list[Attempt]:
         """Rank again, with the evidence of the photos before and after each one."""

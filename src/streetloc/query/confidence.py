@@ -14,6 +14,8 @@ RIGHT_WITHIN_M = 25
 LOCATED_FROM = 0.9
 UNCERTAIN_FROM = 0.1
 _RIVAL_BEYOND_M = 50
+_CROWDED_FROM_VIEWS = 15_000
+_CROWDING = 0.35
 
 
 def signs(ranking: Sequence[Ranked], lat_lon: Floats, pose: Pose) -> Floats:
@@ -42,9 +44,13 @@ def signs(ranking: Sequence[Ranked], lat_lon: Floats, pose: Pose) -> Floats:
     )
 
 
-def confidence(measured: Floats, calibration: Sequence[float]) -> float:
-    """Return the chance of being right."""
-    return float(1 / (1 + np.exp(-np.clip(measured @ np.array(calibration), -30, 30))))
+def confidence(measured: Floats, calibration: Sequence[float], views: int) -> float:
+    """Return the chance of being right, after a search of so many views.
+
+    In a large index, strangers crowd a place's own neighbours off the shortlist, which flatters its signs.
+    """
+    odds = measured @ np.array(calibration) - _CROWDING * np.log(max(views / _CROWDED_FROM_VIEWS, 1))
+    return float(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
 
 
 def status(chance: float) -> Status:
