@@ -15,7 +15,7 @@ def traces(folder, name):
             pieces.append(entry.record.fingerprint.encode())
             pieces += [column.tobytes() for view in entry.views.values() for column in view.values()]
     assert len(pieces) > 2
-    return pieces
+    return [piece for piece in pieces if piece]  # A flat photo has no rows of walls.
 
 
 @pytest.mark.parametrize("quick", ["pooled", "votes"], indirect=True)
