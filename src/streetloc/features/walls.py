@@ -6,6 +6,7 @@ from 0 to 90 degrees, clockwise from the picture's centre.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -62,17 +63,23 @@ def query_profile(views: Mapping[Frame, Pixels], settings: ViewSettings) -> Floa
     to_camera = rotation(0 * pitch, pitch, roll).mT
     to_camera[:, 1] /= np.exp(zoom)[:, None]
     # Upright edges alone rule out most cameras.
-    odds = _PRIOR + _SHARPNESS * edges[3][:, 0] @ _fits(edges, to_camera[:, :, 2].T)
+    odds = _PRIOR + _SHARPNESS * edges.weights @ _fits(edges, to_camera[:, :, 2].T)
     tried = np.argsort(-odds)[:_TRIED_CAMERAS]
     joint = _PRIOR[tried, None] + _SHARPNESS * _support(edges, to_camera[tried] @ _AXES)
     return np.asarray(np.logaddexp.reduce(joint))
 
 
-Edges = tuple[Floats, Floats, Floats, Floats]
+class Edges(NamedTuple):
+    """A view's straight edges, a row each, in units of the focal length."""
+
+    lines: Floats
+    middles: Floats
+    tolerances: Floats
+    weights: Floats
 
 
 def _edges(pixels: Pixels, camera: Camera) -> Edges:
-    """Return the longest edges: their lines, middles, tolerances and weights, in units of the focal length."""
+    """Return the longest edges."""
     found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE).detect(
         cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     )
@@ -80,10 +87,10 @@ def _edges(pixels: Pixels, camera: Camera) -> Edges:
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     longest = np.argsort(-lengths)[: min(np.count_nonzero(lengths > _MIN_EDGE_PX), _MAX_EDGES)]
     lengths = lengths[longest, None]
-    plane = (ends[longest] - ((camera.width - 1) / 2, (camera.height - 1) / 2)) * (1, -1) / camera.focal_px
-    start, end = np.insert(plane, 1, 1, axis=2).transpose(1, 0, 2)
+    start, end = np.insert(camera.to_plane(ends[longest]), 1, 1, axis=2).transpose(1, 0, 2)
     lines = np.cross(start, end) * camera.focal_px / lengths
-    return lines, (start + end)[:, ::2] / 2, np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths / 20)
+    tolerances, weights = np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths[:, 0] / 20)
+    return Edges(lines, (start + end)[:, ::2] / 2, tolerances, weights)
 
 
 def _fits(edges: Edges, points: Floats) -> Floats:
@@ -102,4 +109,4 @@ def _support(edges: Edges, axes: Floats) -> Floats:
     """Return the weight of the edges that each direction explains, for each camera's view of `_AXES`."""
     fits = _fits(edges, np.hstack(list(axes))).reshape(-1, len(axes), _AXES.shape[1])
     upright, along, across = np.split(fits, [1, 1 + len(DIRECTIONS_DEG)], axis=2)
-    return np.tensordot(edges[3][:, 0].astype(np.float32), np.maximum(np.maximum(along, across), upright), 1)
+    return np.tensordot(edges.weights.astype(np.float32), np.maximum(np.maximum(along, across), upright), 1)

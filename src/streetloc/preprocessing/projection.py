@@ -56,6 +56,11 @@ class Camera:
         rays = np.stack([right * forward, forward, up * forward], axis=-1)
         return np.asarray(rays @ rotation(self.yaw_deg, self.pitch_deg, self.roll_deg).T)
 
+    def to_plane(self, points: ArrayLike) -> Floats:
+        """Return pixel coordinates, (..., 2), as right and up from the centre, in focal lengths."""
+        centre = (self.width - 1) / 2, (self.height - 1) / 2
+        return np.asarray(np.subtract(points, centre) * (1, -1) / self.focal_px)
+
     def project(self, rays: Floats) -> Floats:
         """Return the pixel coordinates, (..., 2), of directions in front of the camera."""
         local = rays @ rotation(self.yaw_deg, self.pitch_deg, self.roll_deg)

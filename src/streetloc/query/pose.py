@@ -111,8 +111,7 @@ def _turn(match: Match, rays: Floats, heading_deg: float) -> complex:
 
 def _sightings(matches: Sequence[Match], rays: Sequence[Floats], origins: Floats) -> Sightings:
     glimpse = matches[0].glimpse
-    camera = glimpse.camera
-    plane = (glimpse.points - ((camera.width - 1) / 2, (camera.height - 1) / 2)) * (1, -1) / camera.focal_px
+    plane = glimpse.camera.to_plane(glimpse.points)
     features = np.concatenate([match.features for match in matches])
     stands = np.repeat(np.pad(origins, ((0, 0), (0, 1))), [len(part) for part in rays], axis=0)
     weights = np.concatenate([_pair_weights(match) for match in matches]) + 1e-6

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streetloc.arrays import Floats, Ints
+from streetloc.preprocessing.projection import rotation
 
 # 1 / metres, from the horizon to a wall within reach.
 _NEARNESS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.float32)
@@ -125,11 +126,9 @@ def _best_depths(
 
 def _directions(plane: Floats, cameras: Floats) -> tuple[Floats, Floats]:
     """Return the features' unit rays, (starts, features, 3), and their derivatives by the last four parameters."""
-    (cy, cp, cr), (sy, sp, sr) = np.cos(cameras[:, 2:5].T), np.sin(cameras[:, 2:5].T)
-    level = np.stack([cy, -sy, 0 * cy], -1)
-    forward = np.stack([sy * cp, cy * cp, sp], -1)
-    raised = np.cross(level, forward)
-    right, up = cr[:, None] * level - sr[:, None] * raised, sr[:, None] * level + cr[:, None] * raised
+    yaw, pitch, roll = np.degrees(cameras[:, 2:5].T)
+    right, forward, up = np.moveaxis(rotation(yaw, pitch, roll).astype(cameras.dtype), -1, 0)
+    level = rotation(yaw, pitch, 0 * roll)[..., 0].astype(cameras.dtype)
     sideways = plane @ np.stack([right, up], 1) * np.exp(-cameras[:, 5, None, None])
     length = np.sqrt(1 + (sideways**2).sum(-1, keepdims=True))
     rays = (forward[:, None] + sideways) / length
