@@ -5,7 +5,6 @@ import sys
 import typer
 
 from streetloc import __version__
-from streetloc.cells import safe_line
 from streetloc.cli import (
     archive,
     build,
@@ -21,6 +20,7 @@ from streetloc.cli import (
     train,
 )
 from streetloc.errors import StreetlocError
+from streetloc.escaping import safe_line
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 import streetloc
-from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Device, Format, Labels, Output, print_fields, print_summary
+from streetloc.escaping import safe_line
 
 app = typer.Typer(no_args_is_help=True, help="Search and classify aerial images.")
 _Archive = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="The archive's folder.")]

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import typer
 
 import streetloc
-from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Format, IndexFolder, Output, print_fields
+from streetloc.escaping import safe_line
 
 
 def check(index: IndexFolder, output: Output = Format.TEXT) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Format, Output
 from streetloc.cli.source_options import (
@@ -20,6 +19,7 @@ from streetloc.cli.source_options import (
     Sources,
 )
 from streetloc.errors import InputError
+from streetloc.escaping import safe_line
 from streetloc.progress import silent
 from streetloc.sources.options import SourceOptions
 

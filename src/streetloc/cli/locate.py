@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 import streetloc
-from streetloc.cells import safe_line
 from streetloc.cli.bars import bars
 from streetloc.cli.options import Device, IndexFolder, Near, Radius, parse_circle
 from streetloc.cli.saved_files import Explain
+from streetloc.escaping import safe_line
 from streetloc.progress import silent
 from streetloc.query import formats
 from streetloc.query.results import Location

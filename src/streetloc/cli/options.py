@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from streetloc.areas import Circle
-from streetloc.cells import safe_line
 from streetloc.errors import InputError
+from streetloc.escaping import safe_line
 from streetloc.sources.record import Problem
 
 _EXAMPLES = 3

@@ -10,9 +10,9 @@ import numpy as np
 import shapely
 from pyproj import Geod
 
-from streetloc.cells import safe_line
 from streetloc.download.client import Client, check_url, host_of
 from streetloc.errors import DownloadError, InputError
+from streetloc.escaping import safe_line
 
 MAX_AREA_KM2 = 5_000
 _MAX_TILES = 100_000

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import httpx
 
-from streetloc.cells import safe_line
 from streetloc.errors import DownloadError, InputError
+from streetloc.escaping import safe_line
 
 USER_AGENT = f"streetloc/{version('streetloc')}"
 MAX_ANSWER_BYTES = 200_000_000

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from streetloc.cells import safe_cell
 from streetloc.download.service import Shot
 from streetloc.drafts import replacing
 from streetloc.errors import InputError
+from streetloc.escaping import safe_cell
 
 TABLE_NAME, ROADS_NAME, PICTURES_NAME = "images.csv", "roads.graphml", "images"
 _COLUMNS = [

@@ -12,10 +12,10 @@ import platformdirs
 import requests
 from osmnx._errors import InsufficientResponseError
 
-from streetloc.cells import safe_line
 from streetloc.download.client import USER_AGENT, BusyError, Client, host_of, refusal
 from streetloc.drafts import replacing
 from streetloc.errors import DownloadError
+from streetloc.escaping import safe_line
 
 # OSMnx widens the area by 500 m, and takes what then wraps around for a band across the whole Earth.
 _MAX_LON, _MAX_LAT = 179.95, 84

@@ -10,7 +10,6 @@ import numpy as np
 import shapely
 from filelock import FileLock, Timeout
 
-from streetloc.cells import safe_line
 from streetloc.download.area import Area, Box, find_area
 from streetloc.download.client import BusyError, Client, TooDenseError, check_url
 from streetloc.download.folder import (
@@ -29,6 +28,7 @@ from streetloc.download.panoramax import Panoramax
 from streetloc.download.service import Service, Shot, list_box
 from streetloc.drafts import replacing
 from streetloc.errors import DownloadError, InputError
+from streetloc.escaping import safe_line
 from streetloc.preprocessing.roads import Roads, read_roads
 from streetloc.preprocessing.sparsify import Spots, check_spacing, thin, to_seconds
 from streetloc.progress import Progress, silent

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streetloc.cells import safe_line
+from streetloc.escaping import safe_line
 from streetloc.evaluation.report import Evaluation
 
 _RANKS = (1, 2, 3, 4, 5, 10, 15, 20, 25)

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 
 from streetloc.areas import Circle
 from streetloc.arrays import Pixels
-from streetloc.cells import safe_line
 from streetloc.errors import InputError
+from streetloc.escaping import safe_line
 from streetloc.evidence.figures import drawing, encode
 from streetloc.evidence.gather import KEPT_COLOUR, Evidence, gather
 from streetloc.evidence.views import camera_view, whole_view

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from streetloc.cells import safe_line
+from streetloc.escaping import safe_line
 from streetloc.evaluation.measures import MAX_RANK
 from streetloc.evaluation.report import Evaluation, Outcome
 from streetloc.evaluation.tables import as_tables

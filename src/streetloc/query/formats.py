@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from streetloc.cells import safe_cell, safe_line
+from streetloc.escaping import safe_cell, safe_line
 from streetloc.query.results import Location
 
 _MATCH_FIELDS = ("id", "path", "score", "inliers", "captured_at", "credit", "licence")

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from streetloc import __version__
-from streetloc.cells import safe_line
 from streetloc.errors import InputError, StreetlocError
+from streetloc.escaping import safe_line
 from streetloc.pipeline.locate import Locator
 from streetloc.web import limits
 from streetloc.web.api import index_routes, photo_routes

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from streetloc.cells import safe_cell
+from streetloc.escaping import safe_cell
 from streetloc.sources.coordinates import ReferenceSystem, checked
 from streetloc.sources.entry import Facts, UnusableError
 from streetloc.sources.numbers import parse_degrees, parse_length, parse_number
