@@ -4,6 +4,7 @@ The public API is the names in `__init__.pyi`. Each is imported when first used,
 """
 
 import os
+import sys
 
 import lazy_loader
 
@@ -11,6 +12,10 @@ import lazy_loader
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
 # A damaged video is reported in one line of ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+# On macOS, the wheels of PyTorch, Faiss and scikit-learn each bring LLVM's OpenMP runtime. A second copy aborts
+# as it starts, or else crashes in its first worker thread (pytorch/pytorch#149201). Our own threads use the cores.
+if sys.platform == "darwin":
+    os.environ.update(OMP_NUM_THREADS="1", KMP_DUPLICATE_LIB_OK="TRUE")
 
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
