@@ -23,7 +23,7 @@ def test_every_field_and_column_comes_back(tmp_path):
     random = np.random.default_rng(0)
     entries = [
         Entry(
-            Record("東京", "ab", picture, -33.123456789, 0.0, 0.0, 12.5, "2025-01-02T03:04:05", "", "CC0"),
+            Record("東京", "ab", picture, -33.123456789, 0.0, 0.0, captured_at="2025-01-02", credit=""),
             {
                 Frame(slot, 3, 2): {
                     "raw": random.random((rows, 3)).astype(np.float16),

@@ -218,12 +218,12 @@ def test_the_old_index_answers_until_a_resumed_refit_replaces_it(
 ):
     build(folder, street.table(range(30, 33)), recipe=quick)
     table = street.table(range(16))
-    interrupted("Indexing", 9, folder, table, refit=True)
+    interrupted("Indexing", 9, folder, table, refit=True, shrink=True)
     assert street.finds(folder, [31]) == [31]
     build(folder, street.table([33], "more"))
     assert (info(folder).images, info(folder).unfinished_refit) == (4, True)
     decoded.clear()
-    build(folder, table, refit=True)
+    build(folder, table, refit=True, shrink=True)
     assert len(decoded) == 2
     build(tmp_path / "fresh", table, recipe=quick)
     assert contents(folder) == contents(tmp_path / "fresh")
@@ -232,7 +232,46 @@ def test_the_old_index_answers_until_a_resumed_refit_replaces_it(
 def test_a_resumed_refit_keeps_only_what_its_sources_now_hold(street, folder, quick, interrupted):
     build(folder, street.table(range(2)), recipe=quick)
     interrupted("Indexing", 9, folder, street.table(range(16)), refit=True)
-    assert build(folder, street.table(range(5)), refit=True).total_images == 5
+    with pytest.raises(InputError, match="9 of the index's 14 images"):
+        build(folder, street.table(range(5)), refit=True)
+    assert build(folder, street.table(range(5)), refit=True, shrink=True).total_images == 5
+
+
+@pytest.mark.parametrize("fault", ["missing", "not an image", "cut short", "forgotten"])
+def test_a_refit_drops_an_image_only_when_told_to(street, folder, quick, contents, fault):
+    build(folder, street.table(range(8)), recipe=quick)
+    before, table = contents(folder), street.table([n for n in range(12) if (n, fault) != (3, "forgotten")])
+    if fault == "missing":
+        street.path(3).unlink()
+    elif fault != "forgotten":
+        kept = 5000 if fault == "cut short" else 0
+        street.path(3).write_bytes(street.path(3).read_bytes()[:kept] + b"\xff\xd9")
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"1 of the index's \d+ images.*3\.jpg.*--shrink"):
+            build(folder, table, refit=True)
+        assert before.items() <= contents(folder).items()
+    assert build(folder, table, refit=True, shrink=True).total_images == 11
+
+
+def test_a_refit_needs_no_leave_for_moved_changed_or_thinned_images(street, folder, quick):
+    for number in (0, 1):
+        street.paint(number, panorama=True)
+    build(folder, street.table(range(4)), recipe=quick)
+    street.folder = street.folder.rename(street.folder.with_name("elsewhere"))
+    street.paint(3, seed=99)
+    summary = build(folder, street.table(range(4)), refit=True, spacing_m=50)
+    assert (summary.indexed, summary.thinned) == (3, 1)
+
+
+@pytest.mark.parametrize(("first", "then", "kept"), [(0, 50, 2), (50, None, 4)])
+def test_a_resumed_refit_thins_as_a_new_one_would(street, folder, quick, interrupted, first, then, kept):
+    for number in range(4):
+        street.paint(number, panorama=True)
+    table = street.table(range(4))
+    build(folder, table, recipe=quick)
+    interrupted("Indexing", 2 if first == 0 else 0, folder, table, refit=True, spacing_m=first)
+    assert build(folder, table, refit=True, spacing_m=then).total_images == kept
+    assert info(folder).spacing_m == (then or 10)
 
 
 def test_a_refit_with_nothing_to_index_loses_nothing(street, folder, quick, contents, tmp_path):
@@ -240,7 +279,7 @@ def test_a_refit_with_nothing_to_index_loses_nothing(street, folder, quick, cont
     before = contents(folder)
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="nothing to index"):
-        build(folder, tmp_path / "empty", refit=True)
+        build(folder, tmp_path / "empty", refit=True, shrink=True)
     assert contents(folder) == before
 
 

@@ -73,7 +73,7 @@ def test_damage_is_not_copied_into_a_new_shard(street, folder, quick):
 def test_a_damaged_refit_is_dropped_and_the_live_index_kept(street, folder, quick, interrupted, contents):
     build(folder, street.table(range(30, 33)), recipe=quick)
     before = contents(folder)
-    interrupted("Indexing", 5, folder, street.table(range(14)), refit=True)
+    interrupted("Indexing", 5, folder, street.table(range(14)), refit=True, shrink=True)
     assert check(folder).ok
     truncate(folder / "draft.json")
     assert list(check(folder).damaged) == ["draft.json"]

@@ -29,6 +29,9 @@ def build(
     refit: Annotated[
         bool, typer.Option("--refit", help="Make the index again from these sources alone.")
     ] = False,
+    shrink: Annotated[
+        bool, typer.Option("--shrink", help="Let --refit drop indexed images that are missing or unreadable.")
+    ] = False,
     device: Device = "auto",
     ray: Annotated[
         str | None,
@@ -51,6 +54,7 @@ def build(
             recipe=recipe,
             spacing_m=spacing,
             refit=refit,
+            shrink=shrink,
             device=device,
             ray=ray,
             options=options,

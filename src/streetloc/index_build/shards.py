@@ -88,6 +88,7 @@ class Shard:
         lat, lon = self.lat_lon[picture].tolist()
         with reporting_damage(self.path):
             values = json.loads(self.rows("records", picture).tobytes())
+            values.pop("altitude_m", None)  # Format 1 may hold it, and nothing reads it.
             return Record(picture=_load_picture(values.pop("picture")), lat=lat, lon=lon, **values)
 
     def frames(self, picture: int) -> list[Frame]:

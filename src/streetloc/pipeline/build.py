@@ -5,18 +5,19 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from safetensors.numpy import load_file
 
 from streetloc.configs.recipes import load_recipe, parse_recipe
 from streetloc.configs.settings import Recipe
-from streetloc.errors import StoreError
+from streetloc.errors import InputError, StoreError
 from streetloc.features.runtime import check_device_name, choose_device
 from streetloc.features.weights import find_weights
 from streetloc.index_build.encoder import from_arrays, to_arrays
 from streetloc.index_build.files import read_arrays
 from streetloc.index_build.index import stored_weights
-from streetloc.index_build.manifest import DRAFT, LIVE, Manifest
+from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, read_manifest
 from streetloc.index_build.store import Store, writing
 from streetloc.pipeline.job import Job
 from streetloc.pipeline.plan import plan_build
@@ -59,6 +60,7 @@ def build(
     recipe: str | Path | Recipe | None = None,
     spacing_m: float | None = None,
     refit: bool = False,
+    shrink: bool = False,
     device: str = "auto",
     ray: str | None = None,
     options: SourceOptions | None = None,
@@ -68,7 +70,8 @@ def build(
     """Make the index in the folder `index`, or resume it and add what is new.
 
     Roads, recipe and spacing default to the index's own, and for a new one to none, `default` and 10 m.
-    With `refit`, the index is made again from `sources`, and the old one answers until that is done.
+    With `refit`, the index is made again from `sources`, and the old one answers until that is done. It
+    is refused if an indexed image is missing from them or unreadable, unless `shrink` says that this is meant.
     Builds that share a `feature_cache` folder and a network extract each view once. `ray` is the address
     of a Ray cluster to spread the work over.
     """
@@ -77,6 +80,10 @@ def build(
     wanted = None if recipe is None else load_recipe(recipe)
     device = check_device_name(device) if ray else choose_device(device)
     check_spacing(spacing_m or 0)
+    if shrink and not refit:
+        raise InputError(
+            "--shrink needs --refit; without it, a build keeps images that have left the sources"
+        )
     found = scan(paths, options)
     found = chain(list(islice(found, 1)), found)  # A missing source fails here, before any folder is made.
     network = None if roads is None else read_roads(Path(roads))
@@ -86,12 +93,11 @@ def build(
 
             running.enter_context(cluster.connected(ray))
         store = running.enter_context(writing(Path(index)))
-        writer, settings = _begin(store, wanted, refit, progress)
-        if spacing_m is not None:
-            writer.manifest = replace(writer.manifest, spacing_m=spacing_m)
+        thinning: dict[str, Any] = {} if spacing_m is None else {"spacing_m": spacing_m}
         if network is not None:
-            writer.manifest = replace(writer.manifest, roads=store.add("roads", to_arrays(network)))
-        elif writer.manifest.roads:
+            thinning["roads"] = store.add("roads", to_arrays(network))
+        writer, settings = _begin(store, wanted, thinning, refit, progress)
+        if network is None and writer.manifest.roads:
             network = from_arrays(Roads, read_arrays(store.folder, writer.manifest.roads))
         indexed = writer.records(writer.manifest.shards)
         tagged = progress(found, "Reading tags")
@@ -105,7 +111,9 @@ def build(
                 )
             return Worker(settings, weights, device, feature_cache)
 
-        Job(writer, settings, plan, start).run(network)
+        guarded = writer.name == DRAFT and not shrink
+        held = writer.records(read_manifest(store.folder).shards) + indexed if guarded else []
+        Job(writer, settings, plan, start).run(network, list({r.fingerprint: r for r in held}.values()))
         manifest, counts = writer.manifest, plan.counts
         return BuildSummary(
             **{
@@ -120,9 +128,12 @@ def build(
         )
 
 
-def _begin(store: Store, wanted: Recipe | None, refit: bool, progress: Progress) -> tuple[Writer, Recipe]:
+def _begin(
+    store: Store, wanted: Recipe | None, thinning: dict[str, Any], refit: bool, progress: Progress
+) -> tuple[Writer, Recipe]:
     """Return a writer for the manifest to carry on from, and its recipe."""
     live = store.read(LIVE)
+    live = live and replace(live, **thinning)
     stored = live and parse_recipe(live.recipe, str(store.folder / LIVE))
     recipe = wanted or stored or load_recipe("default")
     if live and stored and not refit and (live.fit or _same_features(recipe, stored)):
@@ -133,7 +144,7 @@ def _begin(store: Store, wanted: Recipe | None, refit: bool, progress: Progress)
         return Writer(store, replace(live, recipe=asdict(recipe)), progress), recipe
     weights = find_weights(recipe.features)
     head = store.add("head", load_file(weights.head)) if weights.head else None
-    fresh = Manifest(asdict(recipe), weights.backbone_sha256, head=head)
+    fresh = Manifest(asdict(recipe), weights.backbone_sha256, head=head, **thinning)
     if live is None:
         return Writer(store, fresh, progress), recipe
     draft = store.read(DRAFT)
@@ -141,6 +152,7 @@ def _begin(store: Store, wanted: Recipe | None, refit: bool, progress: Progress)
         draft
         and _same_features(recipe, parse_recipe(draft.recipe, str(store.folder / DRAFT)))
         and (draft.backbone_sha256, draft.head) == (fresh.backbone_sha256, head)
+        and (draft.roads, draft.spacing_m) == (live.roads, live.spacing_m)
     ):
         return Writer(store, replace(draft, recipe=fresh.recipe), progress, DRAFT), recipe
     carried = {key: getattr(live, key) for key in ("roads", "spacing_m", "removed_ids", "removed_areas")}

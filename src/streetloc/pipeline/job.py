@@ -1,13 +1,13 @@
 """Carrying out a plan: thin, sample, fit, encode and commit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import compress
 
 from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError
 from streetloc.index_build.shards import Entry
-from streetloc.pipeline.plan import Plan
+from streetloc.pipeline.plan import Plan, refuse_to_shrink
 from streetloc.pipeline.worker import Runner
 from streetloc.pipeline.writer import Writer, draw_sample, in_draw_order
 from streetloc.preprocessing.roads import Roads
@@ -22,9 +22,10 @@ class Job:
     def __init__(self, writer: Writer, recipe: Recipe, plan: Plan, start: Callable[[], Runner]) -> None:
         self.writer, self.recipe, self.plan, self.runner = writer, recipe, plan, cache(start)
 
-    def run(self, roads: Roads | None) -> None:
-        """Bring the index up to date with the plan."""
+    def run(self, roads: Roads | None, held: Sequence[Record] = ()) -> None:
+        """Bring the index up to date with the plan, unless that would lose any of `held`."""
         writer, plan = self.writer, self.plan
+        refuse_to_shrink(held, plan.offered)
         if plan.revised:
             if None in plan.revised.values() and plan.candidates:
                 self.runner()  # A missing model must not cost the index the pictures that it was to replace.
@@ -43,6 +44,7 @@ class Job:
         plan.counts["thinned"] = len(candidates)
         if not writer.manifest.shards or not sum(plan.counts.values()):
             raise InputError(f"nothing to index: {_why_nothing(plan)}")
+        refuse_to_shrink(held, writer.records(writer.manifest.shards) + candidates)
         writer.finish()
 
     def _add(self, kept: list[Record], new: list[Record]) -> None:

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _SAME_PLACE_M = 25
 class Plan:
     """`revised` maps an indexed id to its new record, or to None where its pixels have changed."""
 
+    offered: list[Record] = field(default_factory=list)
     candidates: list[Record] = field(default_factory=list)
     revised: dict[str, Record | None] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -44,13 +46,13 @@ def plan_build(
     """Sort what the sources hold against what the index holds. If `exclusive`, it keeps nothing else."""
     plan = Plan()
     offered = _admit(found, manifest, plan)
+    plan.offered = list(offered.values())
     if exclusive:
-        plan.revised = {record.id: None for record in indexed if record.fingerprint not in offered}
-        indexed = [record for record in indexed if record.fingerprint in offered]
+        plan.revised = {record.id: None for record in _missing(indexed, plan.offered)}
+        indexed = [record for record in indexed if record.id not in plan.revised]
     by_content = {record.fingerprint: record for record in indexed}
     by_id = {record.id: record for record in indexed}
-    # Camera cards repeat paths, so only a file that is also at the same place is an edit of the old one.
-    by_origin = {(record.picture.path, record.lat, record.lon): record for record in indexed}
+    by_origin = {_origin(record): record for record in indexed}
     for record in offered.values():
         old = by_content.get(record.fingerprint)
         holder = by_id.get(record.id, old)
@@ -62,10 +64,20 @@ def plan_build(
             plan.revised[old.id] = record
             plan.counts["updated"] += 1
         else:
-            edited = by_origin.get((record.picture.path, record.lat, record.lon))
+            edited = by_origin.get(_origin(record))
             outdated = [old, holder, None if edited and edited.fingerprint in offered else edited]
             _replace([gone for gone in outdated if gone], record, views, plan)
     return plan
+
+
+def refuse_to_shrink(held: Sequence[Record], remaining: Sequence[Record]) -> None:
+    """Raise `InputError` unless each image in `held`, or a new version of it, is among `remaining`."""
+    if lost := _missing(held, remaining):
+        raise InputError(
+            f"{len(lost):,} of the index's {len(held):,} images are not in these sources or cannot be read, "
+            f"such as {lost[0].picture.path}; the index is unchanged. Give all its sources, or use --shrink "
+            "to drop them"
+        )
 
 
 def unreadable(record: Record, error: InputError) -> Problem:
@@ -102,6 +114,23 @@ def _admit(found: Iterable[Record | Problem], manifest: Manifest, plan: Plan) ->
         else:
             by_content[record.fingerprint] = by_id[record.id] = record
     return by_content
+
+
+def _missing(held: Sequence[Record], records: Sequence[Record]) -> list[Record]:
+    by_content, by_id = {r.fingerprint: r for r in records}, {r.id: r for r in records}
+    origins = set(map(_origin, records))
+    return [
+        old
+        for old in held
+        if old.fingerprint not in by_content
+        and _origin(old) not in origins
+        and not (old.id in by_id and _is_edit(old, by_id[old.id], by_content))
+    ]
+
+
+def _origin(record: Record) -> tuple[Path, float, float]:
+    """Camera cards repeat paths, so only a file that is also at the same place is an edit of the old one."""
+    return record.picture.path, record.lat, record.lon
 
 
 def _is_edit(old: Record, new: Record, offered: dict[str, Record]) -> bool:
