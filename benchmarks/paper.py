@@ -30,6 +30,8 @@ from streetloc.features.building_filter import BuildingFilter, fit_filter
 from streetloc.features.pyramid import PyramidExtractor, resnet_model
 from streetloc.features.weights import find_weights
 from streetloc.geodesy import to_xyz
+from streetloc.pipeline.extract import extract
+from streetloc.pipeline.locate import locate, locate_all
 from streetloc.progress import silent
 from streetloc.training.classifier import LabelledFeatures, label_features
 
@@ -149,7 +151,7 @@ def plain(args: argparse.Namespace) -> None:
     """Time the same photos both ways, one at a time."""
     locator = streetloc.Locator(index_of(PAPER, args.data / "references.csv", args.work / "paper", args))
     trial = Trial(locator, held_aside(args.data)[:: args.every])
-    found, encoder, settings = labelled(args), locator.index.encoder, [PAPER.verify]
+    found, encoder, settings = labelled(args), locator.index.encoder, PAPER.verify
     exact = replace(
         encoder, describe=replace(encoder.describe, filter=fit_both(found.descriptors, found.wanted)[1])
     )
@@ -159,19 +161,21 @@ def plain(args: argparse.Namespace) -> None:
     for way in ("fast", "plain"):
         with ExitStack() as swaps:
             if way == "plain":
-                swaps.enter_context(patch.object(locator, "extractor", lambda **_: eager))
+                swaps.enter_context(patch.object(locator.model, "extractor", lambda **_: eager))
                 swaps.enter_context(patch.object(locator.index, "encoder", exact))
                 swaps.enter_context(patch("cv2.estimateAffine2D", reference_ransac))
             started = time.perf_counter()
-            attempts = [
-                next(locator.attempt_all([query.picture]))
+            results = [
+                next(locate_all(locator.index, locator.model, [query.picture]))
                 if way == "fast"
-                # `attempt_all` would hold PyTorch to one thread.
-                else locator.search(locator.extract([query.picture], False)[0], settings)[0]
+                # `locate_all` would hold PyTorch to one thread.
+                else locate(
+                    locator.index, extract(locator.index, locator.model, [query.picture])[0], settings
+                )
                 for query in trial.queries
             ]
-            seconds[way] = (time.perf_counter() - started) / len(attempts)
-        errors = trial.tag_errors(attempts)
+            seconds[way] = (time.perf_counter() - started) / len(results)
+        errors = trial.tag_errors(results)
         hits = {n: sum(int(row[:n].min() <= 25) for row in errors) for n in (1, 5, 25)}
         print(f"{way}: {seconds[way]:.2f} s a photo; of {len(errors)}, right by rank: {hits}", flush=True)
     print(f"{seconds['plain'] / seconds['fast']:.1f}x")

@@ -32,7 +32,7 @@ from streetloc.geodesy import to_xyz
 from streetloc.index_build.codebooks import k_means
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.shards import Shard
-from streetloc.query.photo import describe_photo
+from streetloc.query.photo import UNSCALED, describe_query
 from streetloc.sources.scan import scan
 from streetloc.workers import ordered_map
 
@@ -246,7 +246,10 @@ class Benchmark:
     def vectors(self) -> np.ndarray:
         """The pooled vector of each query."""
         return np.stack(
-            [describe_photo(views, self.real.encoder, self.real.recipe)[0].pooled for views in self.features]
+            [
+                describe_query({UNSCALED: views}, self.real.encoder, self.real.recipe)[0].pooled
+                for views in self.features
+            ]
         )
 
     def _grow(self, folder: Path, views: int) -> None:

@@ -15,7 +15,9 @@ from scipy.spatial import KDTree
 from streetloc.arrays import Floats, Mask
 from streetloc.evaluation.measures import group_streets
 from streetloc.geodesy import distance_m, to_xyz
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.pipeline.extract import Query, extract
+from streetloc.pipeline.locate import Result, join, locate
+from streetloc.pipeline.locator import Locator
 from streetloc.sources.record import Record
 from streetloc.sources.scan import scan
 from streetloc.workers import ordered_map
@@ -56,18 +58,19 @@ class Trial:
     queries: Sequence[Record]
 
     @cached_property
-    def extracted(self) -> list[Attempt]:
+    def extracted(self) -> list[Query]:
         """Each query's features."""
-        return list(ordered_map(lambda query: self.locator.extract([query.picture], True)[0], self.queries))
+        index, model = self.locator.index, self.locator.model
+        return list(ordered_map(lambda query: extract(index, model, [query.picture])[0], self.queries))
 
     def search(
         self, allowed: Callable[[int], Mask | None] = lambda _: None, numbers: Sequence[int] = ()
-    ) -> list[Attempt]:
+    ) -> list[Result]:
         """Locate the queries `numbers`, or all, each among the views that `allowed` gives it."""
-        extracted, settings = self.extracted, [self.locator.index.recipe.verify]
+        extracted, settings = self.extracted, self.locator.index.recipe.verify
         return list(
             ordered_map(
-                lambda n: self.locator.search(extracted[n], settings, allowed(n))[0],
+                lambda n: locate(self.locator.index, extracted[n], settings, allowed(n)),
                 numbers or range(len(extracted)),
             )
         )
@@ -86,18 +89,18 @@ class Trial:
         """Return the queries' true positions."""
         return to_xyz(*np.array([(query.lat, query.lon) for query in self.queries]).T)
 
-    def errors(self, attempts: Sequence[Attempt]) -> Floats:
+    def errors(self, results: Sequence[Result]) -> Floats:
         """Return how far each estimate is from the truth."""
         return np.linalg.norm(
-            to_xyz(*np.array([(a.pose.lat, a.pose.lon) for a in attempts]).T) - self.places(), axis=1
+            to_xyz(*np.array([(a.pose.lat, a.pose.lon) for a in results]).T) - self.places(), axis=1
         )
 
-    def tag_errors(self, attempts: Sequence[Attempt]) -> list[Floats]:
+    def tag_errors(self, results: Sequence[Result]) -> list[Floats]:
         """Return how far each query's candidates are from it."""
         lat_lon = self.locator.index.lat_lon
         return [
             distance_m(q.lat, q.lon, *lat_lon[[r.picture for r in a.ranking]].T)
-            for q, a in zip(self.queries, attempts, strict=True)
+            for q, a in zip(self.queries, results, strict=True)
         ]
 
 
@@ -110,9 +113,9 @@ def without_street(trial: Trial) -> Callable[[int], Mask]:
     return lambda number: far[streets[number]][index.picture_of_view]
 
 
-def windows(trial: Trial, attempts: Sequence[Attempt]) -> tuple[list[Record], list[Attempt]]:
+def windows(trial: Trial, results: Sequence[Result]) -> tuple[list[Record], list[Result]]:
     """Join each five consecutive rows that are steps of under 50 m; return the middle queries and answers."""
     steps = np.linalg.norm(np.diff(trial.places(), axis=0), axis=1)
-    middles = [n for n in range(2, len(attempts) - 2) if steps[n - 2 : n + 2].max() < 50]
-    joined = ordered_map(lambda n: trial.locator.join(attempts[n - 2 : n + 3])[2], middles)
+    middles = [n for n in range(2, len(results) - 2) if steps[n - 2 : n + 2].max() < 50]
+    joined = ordered_map(lambda n: join(trial.locator.index, results[n - 2 : n + 3])[2], middles)
     return [trial.queries[n] for n in middles], list(joined)

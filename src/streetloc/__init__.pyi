@@ -28,7 +28,7 @@ from .index_build.summary import IndexInfo as IndexInfo
 from .index_build.summary import info as info
 from .pipeline.build import BuildSummary as BuildSummary
 from .pipeline.build import build as build
-from .pipeline.locate import Locator as Locator
+from .pipeline.locator import Locator as Locator
 from .pipeline.remove import RemoveSummary as RemoveSummary
 from .pipeline.remove import remove as remove
 from .pipeline.repair import RepairSummary as RepairSummary

@@ -1,11 +1,14 @@
 import shutil
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
 import streetloc
 from streetloc.evidence.gather import KEPT_COLOUR, gather
+from streetloc.pipeline.locate import locate_all
 from streetloc.preprocessing.projection import Camera, cut_views
 from streetloc.preprocessing.stitching import load_pixels
 
@@ -18,8 +21,8 @@ def test_inliers_join_the_same_spot_of_the_two_pictures(locator, tmp_path):
     panorama, camera = locator.index.record(3).picture, Camera(640, 480, 65, 130, 8)
     [pixels] = cut_views(load_pixels(panorama, 10**6), panorama.sphere, [camera])
     Image.fromarray(pixels).save(tmp_path / "cut.png")
-    [attempt] = locator.attempt_all([tmp_path / "cut.png"])
-    evidence = gather(locator.index, attempt, attempt.ranking[0].matches[0])
+    [result] = locate_all(locator.index, locator.model, [tmp_path / "cut.png"])
+    evidence = gather(locator.index, result.query, result.ranking[0].matches[0])
 
     def rays(seen_by, points):
         return seen_by.rays_at(*(points * (seen_by.width, seen_by.height) - 0.5).T)
@@ -28,6 +31,15 @@ def test_inliers_join_the_same_spot_of_the_two_pictures(locator, tmp_path):
     there = rays(evidence.reference_camera, evidence.reference_points)
     assert len(here) > 20
     assert np.median(np.degrees(np.arccos((here * there).sum(1)))) < 4  # About one patch.
+    shown = evidence.reference
+    drawn = cv2.resize(pixels, (64, 48), interpolation=cv2.INTER_AREA)
+    # The photo was cut from the reference, so each direction has one colour in both pictures.
+    spots = evidence.reference_camera.project(replace(camera, width=64, height=48).rays())
+    spots = (spots + 0.5) / (evidence.reference_camera.width, evidence.reference_camera.height)
+    inside = ((spots > 0) & (spots < 1)).all(-1)
+    columns, rows = (spots[inside] * shown.shape[1::-1]).astype(int).T
+    assert inside.mean() > 0.5
+    assert np.corrcoef(cv2.blur(shown, (9, 9))[rows, columns].ravel(), drawn[inside].ravel())[0, 1] > 0.95
     assert (evidence.regions == (evidence.photo_points >= 0.5) @ (1, 2)).all()
 
 

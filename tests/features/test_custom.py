@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import streetloc
+from streetloc.pipeline.locate import locate_all
 
 
 def export(path, seed):
@@ -31,10 +32,10 @@ def test_a_users_model_makes_the_shortlist(town, town_photos, tmp_path, suffix):
     export(model, 0)
     streetloc.build(tmp_path / "index", town.queries, recipe=recipe_with(model))
     locator = streetloc.Locator(tmp_path / "index")
-    [attempt] = locator.attempt_all(town_photos[2:3])
-    assert attempt.glimpses[0].pooled.shape == (128,)
-    assert max(attempt.ranking, key=lambda r: r.matches[0].similarity) is attempt.ranking[0]
-    assert locator.conclude(attempt, 1).candidates[0].path == str(town_photos[2])
+    [result] = locate_all(locator.index, locator.model, town_photos[2:3])
+    assert result.ranking[0].matches[0].query.pooled.shape == (128,)
+    assert max(result.ranking, key=lambda r: r.matches[0].similarity) is result.ranking[0]
+    assert locator.locate(town_photos[2]).candidates[0].path == str(town_photos[2])
 
     export(model, 1)
     with pytest.raises(streetloc.ModelError, match="not the global model that the index was built with"):

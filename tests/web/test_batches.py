@@ -3,25 +3,27 @@ import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from types import SimpleNamespace
 
+from streetloc.web import batches as batching
 from streetloc.web import limits
 from streetloc.web.batches import Batcher
 
 
-def test_waiting_photos_run_together_and_fail_alone():
+def test_waiting_photos_run_together_and_fail_alone(monkeypatch):
     busy, release, batches = threading.Event(), threading.Event(), []
 
-    def attempt_all(photos, top, near):
+    def locate_all(_index, _model, photos, top, near):
         batches.append(photos)
         busy.set()
         release.wait(60)
         return ((photo, top, near, 1 / photo) for photo in photos)
 
     async def ask():
-        batcher = Batcher(SimpleNamespace(current=lambda: SimpleNamespace(attempt_all=attempt_all)))
-        tasks = [asyncio.create_task(batcher.attempt(1, 5, None))]
+        monkeypatch.setattr(batching, "locate_all", locate_all)
+        batcher = Batcher(SimpleNamespace(current=lambda: (None, None)))
+        tasks = [asyncio.create_task(batcher.locate(1, 5, None))]
         await asyncio.to_thread(busy.wait, 60)
         tasks += [
-            asyncio.create_task(batcher.attempt(n, top, None)) for n, top in [(2, 5), (8, 1), (0, 5), (4, 5)]
+            asyncio.create_task(batcher.locate(n, top, None)) for n, top in [(2, 5), (8, 1), (0, 5), (4, 5)]
         ]
         await asyncio.sleep(0)
         release.set()
@@ -30,13 +32,13 @@ def test_waiting_photos_run_together_and_fail_alone():
     answers = asyncio.run(ask())
     assert batches == [[1], [2, 0, 4], [0], [4], [8]]
     assert isinstance(answers.pop(3), ZeroDivisionError)
-    assert [attempt[:2] for _, attempt in answers] == [(1, 5), (2, 5), (8, 1), (4, 5)]
+    assert [result[:2] for _, result in answers] == [(1, 5), (2, 5), (8, 1), (4, 5)]
 
 
-def test_a_full_queue_refuses_the_rest_and_recovers(client, locator, photo, monkeypatch):
-    release, attempt_all = threading.Event(), locator.attempt_all
+def test_a_full_queue_refuses_the_rest_and_recovers(client, photo, monkeypatch):
+    release, locate_all = threading.Event(), batching.locate_all
     monkeypatch.setattr(limits, "MAX_WAITING", 2)
-    monkeypatch.setattr(locator, "attempt_all", lambda *a, **k: release.wait(60) and attempt_all(*a, **k))
+    monkeypatch.setattr(batching, "locate_all", lambda *a, **k: release.wait(60) and locate_all(*a, **k))
     with ThreadPoolExecutor(5) as pool:
         answers = as_completed([pool.submit(client.post, "/api/locate", files=photo) for _ in range(5)])
         refused = [next(answers).result() for _ in range(3)]

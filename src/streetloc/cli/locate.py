@@ -39,6 +39,10 @@ def locate(
     together: Annotated[
         bool, typer.Option("--together", help="The photos or video are from one spot or walk, in order.")
     ] = False,
+    panorama: Annotated[
+        bool | None,
+        typer.Option("--panorama/--flat", help="The kind of picture.", show_default="by its tags and pixels"),
+    ] = None,
     explain: Explain = None,
     device: Device = "auto",
 ) -> None:
@@ -56,15 +60,17 @@ def locate(
     if is_archive(index):
         locations = streetloc.Archive(index, device=device).locate_all(listed, top=top, near=area)
     elif explain:
-        locations = [streetloc.explain(open_index(), listed[0], explain, top=top, near=area)]
+        locations = [
+            streetloc.explain(open_index(), listed[0], explain, top=top, near=area, panorama=panorama)
+        ]
     elif together:
         photos_and_frames = (
             photo for name in listed for photo in (video_frames(name) if is_video(name) else [name])
         )
-        locations = open_index().locate_together(photos_and_frames, top=top, near=area)
+        locations = open_index().locate_together(photos_and_frames, top=top, near=area, panorama=panorama)
         write = partial(formats.as_geojson, track=True) if output is LocationFormat.GEOJSON else write
     else:
-        locations = open_index().locate_all(listed, top=top, near=area)
+        locations = open_index().locate_all(listed, top=top, near=area, panorama=panorama)
 
     def watched(found: Iterable[Location]) -> Iterator[Location]:
         for location in found:

@@ -44,7 +44,7 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
 def parse_recipe(values: Mapping[str, Any], origin: str) -> Recipe:
     """Check a recipe's values; `origin` names their source in messages."""
     try:
-        return _adapter().validate_json(json.dumps(values, default=str), strict=True)
+        return _adapter().validate_json(json.dumps(_upgraded(values), default=str), strict=True)
     except ValidationError as invalid:
         errors = invalid.errors()
     unknown = [error for error in errors if error["type"] == "unexpected_keyword_argument"]
@@ -54,6 +54,17 @@ def parse_recipe(values: Mapping[str, Any], origin: str) -> Recipe:
     if unknown:
         raise InputError(f"{origin}: unknown setting {key}{_nearest(where[-1], _known_keys(values, where))}")
     raise InputError(f"{origin}: {key or 'recipe'}: {error['msg']}")
+
+
+def _upgraded(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Read `[verify]` as format 1 indexes store it too: it had `looks`, and its matcher followed the search."""
+    verify, search = values.get("verify"), values.get("search")
+    if not isinstance(verify, dict) or not isinstance(search, dict):
+        return values
+    verify = {"matcher": "mutual" if search.get("kind") == "votes" else "distinctive"} | verify
+    if "looks" in verify:
+        verify["scales"] = verify.pop("looks")
+    return {**values, "verify": verify}
 
 
 @cache

@@ -110,10 +110,11 @@ class VoteSettings:
 class VerifySettings:
     """Matching, RANSAC, ranking and confidence. These apply to queries only, so changing them extracts nothing.
 
-    `looks` are the (width, height) factors at which a photo is described to be found among panoramas.
+    `scales` are the (width, height) factors at which a photo is described to be found among panoramas.
     """
 
-    looks: tuple[tuple[float, float], ...] = field(metadata={"max_length": 8})
+    scales: tuple[tuple[float, float], ...] = field(metadata={"max_length": 8})
+    matcher: Literal["distinctive", "mutual"]
     matched: int = field(metadata=_within(1, 2000))
     verified: int = field(metadata=_within(1, 2000))
     min_similarity: float = field(metadata=_within(-1, 1))
@@ -128,8 +129,8 @@ class VerifySettings:
     together_calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
 
     def __post_init__(self) -> None:
-        if not all(0.2 <= factor <= 2 for look in self.looks for factor in look):
-            raise ValueError("looks must be factors from 0.2 to 2")
+        if not all(0.2 <= factor <= 2 for scale in self.scales for factor in scale):
+            raise ValueError("scales must be factors from 0.2 to 2")
 
 
 @dataclass(frozen=True)

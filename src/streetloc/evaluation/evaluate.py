@@ -16,7 +16,10 @@ from streetloc.evaluation.measures import MAX_RANK, first_hits
 from streetloc.evaluation.report import Evaluation, Outcome, figures
 from streetloc.geodesy import distance_m, to_xyz, turn_deg
 from streetloc.index_build.summary import info
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.pipeline.answers import to_location
+from streetloc.pipeline.extract import Query, extract, flat_scales
+from streetloc.pipeline.locate import Result, locate, settings_for
+from streetloc.pipeline.locator import Locator
 from streetloc.progress import Progress, silent
 from streetloc.query.ranking import rank_by_region
 from streetloc.sources.options import SourceOptions
@@ -63,13 +66,15 @@ def compare(
     truths = [item for item in found if isinstance(item, Record)]
 
     def work(batch: list[Record]) -> list[list[list[Outcome]]]:
-        extracted: dict[object, list[Attempt]] = {}
+        extracted: dict[object, list[Query]] = {}
         for judge in judges:
             if judge.network not in extracted:
-                extracted[judge.network] = judge.locator.extract([truth.picture for truth in batch], True)
+                extracted[judge.network] = extract(
+                    judge.index, judge.model, [truth.picture for truth in batch]
+                )
         return [[j.score(truth, extracted[j.network][n]) for j in judges] for n, truth in enumerate(batch)]
 
-    batches = ordered_map(work, batched(truths, judges[0].locator.extractor(parallel=True).batch))
+    batches = ordered_map(work, batched(truths, judges[0].model.extractor(parallel=True).batch))
     rows = [row for row in progress((r for b in batches for r in b), "Locating", len(truths)) if all(row)]
     if not rows:
         first = next((f": {item.path}: {item.detail}" for item in found if isinstance(item, Problem)), "")
@@ -85,20 +90,17 @@ class _Judge:
     """Scores one index. The true position comes in only after the locator has answered."""
 
     def __init__(self, locator: Locator, regions: Sequence[int], radius_m: float) -> None:
-        self.locator, self.index, self.radius_m = locator, locator.index, radius_m
-        recipe, manifest = self.index.recipe, self.index.manifest
-        own = replace(recipe.verify, matched=max(recipe.verify.matched, 3 * MAX_RANK))
+        self.model, self.index, self.radius_m = locator.model, locator.index, radius_m
+        own = settings_for(self.index, MAX_RANK)
         self.settings = [replace(own, grid=math.isqrt(count)) for count in regions] or [own]
-        looks = tuple(locator.stretches())
-        self.network = recipe.views, recipe.features, manifest.backbone_sha256, manifest.head, looks
+        self.network = self.model.network, self.index.recipe.views, flat_scales(self.index)
         self.shard_bytes = info(self.index.folder).shard_bytes
         self.references = KDTree(to_xyz(*self.index.lat_lon.T))
 
-    def score(self, truth: Record, extracted: Attempt) -> list[Outcome]:
-        if extracted.error:
+    def score(self, truth: Record, query: Query) -> list[Outcome]:
+        if query.error:
             return []
-        attempts = self.locator.search(extracted, self.settings)
-        return [self._outcome(truth, a, s) for a, s in zip(attempts, self.settings, strict=True)]
+        return [self._outcome(truth, locate(self.index, query, own), own) for own in self.settings]
 
     def report(
         self, settings: VerifySettings, outcomes: list[Outcome], skipped: int, judges: "list[_Judge]"
@@ -120,23 +122,23 @@ class _Judge:
             **figures(outcomes, self.radius_m),  # type: ignore[arg-type]
         )
 
-    def _outcome(self, truth: Record, attempt: Attempt, settings: VerifySettings) -> Outcome:
+    def _outcome(self, truth: Record, result: Result, settings: VerifySettings) -> Outcome:
         def distances(pictures: Sequence[int]) -> Floats:
             return np.append(distance_m(truth.lat, truth.lon, *self.index.lat_lon[list(pictures)].T), np.inf)
 
-        ranked, pose = distances([ranked.picture for ranked in attempt.ranking]), attempt.pose
-        by_region = (distances(pictures) for pictures in rank_by_region(attempt.ranking, settings.grid))
+        ranked, pose = distances([ranked.picture for ranked in result.ranking]), result.pose
+        by_region = (distances(pictures) for pictures in rank_by_region(result.ranking, settings.grid))
         headings = truth.heading_deg, pose and pose.heading_deg
         return Outcome(
             truth=truth,
-            location=self.locator.conclude(attempt, 1),
+            location=to_location(self.index, result, 1),
             answerable=self.references.query(to_xyz(truth.lat, truth.lon))[0] <= self.radius_m,
             rank=float(first_hits(ranked, self.radius_m)),
             oracle_rank=min(float(first_hits(region, self.radius_m)) for region in by_region),
             error_m=float(distance_m(truth.lat, truth.lon, pose.lat, pose.lon)) if pose else math.inf,
             tag_error_m=float(ranked[0]),
             heading_error_deg=abs(float(turn_deg(*np.array(headings, float)))),
-            seconds=dict(attempt.seconds),
+            seconds=dict(result.seconds),
         )
 
     def _is_reference(self, truth: Record) -> bool:

@@ -9,7 +9,7 @@ from streetloc.configs.settings import ViewSettings
 from streetloc.evidence.views import reference_view
 from streetloc.geodesy import turn_deg
 from streetloc.index_build.index import Index
-from streetloc.pipeline.locate import Attempt
+from streetloc.pipeline.extract import Query
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import window_camera, window_points
 from streetloc.query.verification import Match
@@ -43,28 +43,28 @@ class Evidence:
         return [REGION_COLOURS[region % len(REGION_COLOURS)] for region in self.regions]
 
 
-def gather(index: Index, attempt: Attempt, match: Match) -> Evidence:
-    """Collect the evidence of one of an attempt's matches."""
-    here, there, inliers = match.glimpse.camera, match.window.camera, match.inliers
+def gather(index: Index, query: Query, match: Match) -> Evidence:
+    """Collect the evidence of one of a query's matches."""
+    here, there, inliers = match.query.camera, match.window.camera, match.inliers
     return Evidence(
         photo_camera=here,
         reference_camera=there,
         reference=reference_view(index.record(match.window.picture), there),
         photo_points=_fractions(match.query_points[inliers], here),
         reference_points=_fractions(match.reference_points[inliers], there),
-        regions=match.verdict.regions[inliers],
-        features=_fractions(_features_seen(attempt, here, index.recipe.views), here),
-        kept=_fractions(match.glimpse.points, here),
+        regions=match.ransac.regions[inliers],
+        features=_fractions(_features_seen(query, here, index.recipe.views), here),
+        kept=_fractions(match.query.points, here),
     )
 
 
-def _features_seen(attempt: Attempt, camera: Camera, settings: ViewSettings) -> Floats:
+def _features_seen(query: Query, camera: Camera, settings: ViewSettings) -> Floats:
+    features = next(iter(query.features.values()))
     turns = {
-        frame: float(turn_deg(camera.yaw_deg, window_camera([frame], settings).yaw_deg))
-        for frame in attempt.features
+        frame: float(turn_deg(camera.yaw_deg, window_camera([frame], settings).yaw_deg)) for frame in features
     }
     frames = sorted((f for f, turn in turns.items() if abs(turn) < camera.fov_deg / 2), key=turns.__getitem__)
-    return window_points(frames, [attempt.features[frame].xy for frame in frames], settings)
+    return window_points(frames, [features[frame].xy for frame in frames], settings)
 
 
 def _fractions(points: Floats, camera: Camera) -> Floats:

@@ -13,10 +13,13 @@ from streetloc.escaping import safe_line
 from streetloc.evidence.figures import drawing, encode
 from streetloc.evidence.gather import KEPT_COLOUR, Evidence, gather
 from streetloc.evidence.views import camera_view, whole_view
-from streetloc.pipeline.locate import Attempt, Locator, Photo
+from streetloc.index_build.index import Index
+from streetloc.pipeline.answers import to_location
+from streetloc.pipeline.extract import Photo
+from streetloc.pipeline.locate import Result, locate_all
+from streetloc.pipeline.locator import Locator
 from streetloc.preprocessing.projection import Camera
 from streetloc.query.results import Location
-from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Picture
 
 _HEIGHT, _GAP, _MARGIN, _HEAD, _FOOT = 480, 16, 20, 76, 62
@@ -28,23 +31,29 @@ _LEGEND = (
 
 
 def explain(
-    locator: Locator, photo: Photo, file: Path | str, *, top: int = 5, near: Circle | None = None
+    locator: Locator,
+    photo: Photo,
+    file: Path | str,
+    *,
+    top: int = 5,
+    near: Circle | None = None,
+    panorama: bool | None = None,
 ) -> Location:
     """Locate `photo` and save the evidence as a PNG `file`. An unreadable photo leaves no file."""
     source = photo.path if isinstance(photo, Picture) else Path(photo)
     if source.resolve() == Path(file).resolve():
         raise InputError(f"{file}: the evidence would overwrite the photo")
-    [attempt] = locator.attempt_all([photo], top=top, near=near)
-    if not attempt.error:
-        picture = photo if isinstance(photo, Picture) else open_picture(source)
-        Path(file).write_bytes(draw(locator, picture, attempt, locator.index.recipe.verify.grid, "png"))
-    return locator.conclude(attempt, top)
+    index = locator.index
+    [result] = locate_all(index, locator.model, [photo], top=top, near=near, panorama=panorama)
+    if picture := result.query.picture:
+        Path(file).write_bytes(draw(index, picture, result, index.recipe.verify.grid, "png"))
+    return to_location(index, result, top)
 
 
-def draw(locator: Locator, picture: Picture, attempt: Attempt, grid: int, kind: str) -> bytes:
+def draw(index: Index, picture: Picture, result: Result, grid: int, kind: str) -> bytes:
     """Return the picture as a png or jpeg file. With no candidate, it shows the photo alone."""
-    location = locator.conclude(attempt, 1)
-    evidence = gather(locator.index, attempt, attempt.ranking[0].matches[0]) if attempt.ranking else None
+    location = to_location(index, result, 1)
+    evidence = gather(index, result.query, result.ranking[0].matches[0]) if result.ranking else None
     shapes: list[Camera | Picture] = (
         [evidence.photo_camera, evidence.reference_camera] if evidence else [picture]
     )

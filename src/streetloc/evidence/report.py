@@ -15,7 +15,9 @@ from streetloc.evaluation.tables import as_tables
 from streetloc.evidence.charts import curves, error_map
 from streetloc.evidence.picture import draw
 from streetloc.evidence.views import data_url
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.pipeline.extract import extract
+from streetloc.pipeline.locate import Result, locate, settings_for
+from streetloc.pipeline.locator import Locator
 from streetloc.workers import ordered_map
 
 MAX_FAILURES = 8
@@ -64,13 +66,14 @@ def worst_failures(result: Evaluation) -> list[Outcome]:
 
 
 def _draw_failures(locator: Locator, result: Evaluation) -> Iterator[dict[str, object]]:
-    own, grid = locator.index.recipe.verify, math.isqrt(result.regions)
-    settings = replace(own, grid=grid, matched=max(own.matched, 3 * MAX_RANK))
+    index, grid = locator.index, math.isqrt(result.regions)
+    settings = replace(settings_for(index, MAX_RANK), grid=grid)
 
-    def again(outcome: Outcome) -> tuple[Outcome, Attempt]:
-        return outcome, locator.search(locator.extract([outcome.truth.picture], True)[0], [settings])[0]
+    def repeat(outcome: Outcome) -> tuple[Outcome, Result]:
+        [query] = extract(index, locator.model, [outcome.truth.picture])
+        return outcome, locate(index, query, settings)
 
-    for outcome, attempt in ordered_map(again, worst_failures(result)):
+    for outcome, again in ordered_map(repeat, worst_failures(result)):
         picture = outcome.truth.picture
         yield {
             "name": safe_line(picture.path.name),
@@ -78,6 +81,6 @@ def _draw_failures(locator: Locator, result: Evaluation) -> Iterator[dict[str, o
             "error": f"{outcome.error_m:,.0f} m off" if math.isfinite(outcome.error_m) else "no candidate",
             "rank": int(outcome.rank) if math.isfinite(outcome.rank) else None,
             "answerable": outcome.answerable,
-            "picture": not attempt.error
-            and data_url("image/jpeg", draw(locator, picture, attempt, grid, "jpeg")),
+            "picture": not again.query.error
+            and data_url("image/jpeg", draw(index, picture, again, grid, "jpeg")),
         }

@@ -34,7 +34,7 @@ def signs(ranking: Sequence[Ranked], lat_lon: Floats, pose: Pose) -> Floats:
             1,
             np.log(evidence[0] + 0.5),
             np.log(evidence[far].max(initial=0) + 0.5),
-            np.log(best.verdict.whole.sum() + 2),
+            np.log(best.ransac.whole.sum() + 2),
             np.arcsinh(10 * similarity[0]),
             np.arcsinh(10 * similarity[far].max(initial=0)),
             np.log(astray + 0.02),

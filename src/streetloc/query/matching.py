@@ -1,6 +1,6 @@
-"""Pairing a query's features with those of each shortlisted view."""
+"""The matchers, which pair a query's features with those of each shortlisted view."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from streetloc.arrays import Floats, Ints
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Window
-from streetloc.query.photo import Glimpse
+from streetloc.query.photo import QueryFeatures
+from streetloc.query.shortlist import Hit
 
-# A pair is as telling as it is closer than the same feature's pairs in all but this share of the views.
+# A pair's similarity is compared with what the same feature reaches in this top share of the shortlist.
 _RIVAL_SHARE = 0.15
 _MIN_RIVALS = 30
 # What chance reaches, for an index too small to have rivals.
@@ -28,31 +29,53 @@ class Pairs(NamedTuple):
     weights: Floats
 
 
-def match_voters(glimpse: Glimpse, voters: Ints, references: Floats, settings: VerifySettings) -> Pairs:
-    """Pair the features that voted for a view with their nearest in it. Each pair counts one."""
-    pairs = _mutual_pairs(references @ glimpse.descriptors[voters].T, settings)[0]
-    return Pairs(voters[pairs.query], pairs.reference, np.ones_like(pairs.weights))
+class Reference(NamedTuple):
+    """A shortlisted window with its decoded descriptors."""
+
+    hit: Hit
+    window: Window
+    descriptors: Floats
+
+
+def match_mutual(
+    query: QueryFeatures, references: Iterable[Reference], settings: VerifySettings
+) -> list[Pairs]:
+    """Pair mutual nearest neighbours, each of weight one. Where features voted, only a view's voters are used."""
+    paired = []
+    for hit, _, descriptors in references:
+        used = np.arange(len(query.points)) if hit.voters is None else hit.voters
+        pairs = _mutual_pairs(descriptors @ query.descriptors[used].T, settings)[0]
+        paired.append(Pairs(used[pairs.query], pairs.reference, np.ones_like(pairs.weights)))
+    return paired
 
 
 def match_distinctive(
-    glimpse: Glimpse, windows: Sequence[Window], references: Iterable[Floats], settings: VerifySettings
+    query: QueryFeatures, references: Iterable[Reference], settings: VerifySettings
 ) -> list[Pairs]:
-    """Pair all features with each window's, and keep the pairs that set a window apart from the others."""
-    transposed = np.ascontiguousarray(glimpse.descriptors.T)
-    found = []
-    for descriptors in references:
+    """Pair mutual nearest neighbours at each scale, and keep the pairs that set a window apart from the others."""
+    transposed = np.ascontiguousarray(query.descriptors.T)
+    found, windows = [], []
+    for _, window, descriptors in references:
         similarity = descriptors @ transposed
-        found.append([_mutual_pairs(similarity[:, rows], settings) for rows, _ in glimpse.looks])
-    by_look = []
-    for (rows, stretch), look in zip(glimpse.looks, zip(*found, strict=True), strict=False):
-        rivals = np.full(len(glimpse.descriptors[rows]), _CHANCE_SIMILARITY, np.float32)
-        if len(look) >= _MIN_RIVALS:
-            rank = round(len(look) * _RIVAL_SHARE)
-            rivals = np.partition([best for _, best in look], -rank, axis=0)[-rank]
-        points, worth = glimpse.points * np.array(stretch, np.float32), glimpse.weights / len(glimpse.looks)
-        leads = (Pairs(p.query + rows.start, p.reference, p.weights - rivals[p.query]) for p, _ in look)
-        by_look.append([_weigh(p, points, worth, w.points) for p, w in zip(leads, windows, strict=True)])
-    return [Pairs(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*by_look, strict=True)]
+        found.append([_mutual_pairs(similarity[:, rows], settings) for rows, _ in query.scales])
+        windows.append(window)
+    by_scale = []
+    for (rows, scale), mutual in zip(query.scales, zip(*found, strict=True), strict=False):
+        rivals = np.full(len(query.descriptors[rows]), _CHANCE_SIMILARITY, np.float32)
+        if len(mutual) >= _MIN_RIVALS:
+            rank = round(len(mutual) * _RIVAL_SHARE)
+            rivals = np.partition([best for _, best in mutual], -rank, axis=0)[-rank]
+        points, worth = query.points * np.array(scale, np.float32), query.weights / len(query.scales)
+        leads = (Pairs(p.query + rows.start, p.reference, p.weights - rivals[p.query]) for p, _ in mutual)
+        by_scale.append([_weigh(p, points, worth, w.points) for p, w in zip(leads, windows, strict=True)])
+    return [Pairs(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*by_scale, strict=True)]
+
+
+MATCHERS: dict[str, Callable[[QueryFeatures, Iterable[Reference], VerifySettings], list[Pairs]]] = {
+    "mutual": match_mutual,
+    "distinctive": match_distinctive,
+}
+"""The choices for a recipe's `verify.matcher`."""
 
 
 def _mutual_pairs(similarity: Floats, settings: VerifySettings) -> tuple[Pairs, Floats]:

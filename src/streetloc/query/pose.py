@@ -1,14 +1,15 @@
 """Where the camera stood and which way it faced, from the matches near the best one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streetloc.arrays import Floats
-from streetloc.features.walls import stored_profile
+from streetloc.arrays import Floats, Pixels
+from streetloc.features.walls import DIRECTIONS_DEG, query_profile, stored_profile
 from streetloc.geodesy import east_north_axes, move, to_xyz, turn_deg
 from streetloc.index_build.index import Index
+from streetloc.preprocessing.views import Frame
 from streetloc.query.heading import align
 from streetloc.query.ranking import Ranked
 from streetloc.query.resection import Sightings, resect, stations
@@ -38,10 +39,10 @@ class Pose:
         return float(np.hypot(_RADIUS_FLOOR_M, _RADIUS_PER_SPREAD * self.spread_m))
 
 
-def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats) -> Pose:
+def estimate_pose(index: Index, ranking: Sequence[Ranked], views: Mapping[Frame, Pixels]) -> Pose:
     """Average the nearby references by score, and refine that by resection where they are panoramas.
 
-    `walls` is the photo's profile of wall directions.
+    `views` are the photo's own, whose walls give the heading among panoramas.
     """
     centre: tuple[float, float] = tuple(index.lat_lon[ranking[0].picture])
     places = to_xyz(*index.lat_lon[[ranked.picture for ranked in ranking]].T)
@@ -61,11 +62,10 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats) -> Pos
     # A flat reference's lens and tilt are unknown, so only panoramas give true directions.
     spheres = [n for n in facing if records[n].picture.sphere]
     if spheres:
+        walls = query_profile(views, index.recipe.views) if spheres[0] == 0 else np.zeros(len(DIRECTIONS_DEG))
         profiles = [_walls_near(index, matches[n], records[n].heading_deg or 0) for n in spheres]
         around = shares[spheres] / shares.max() @ profiles
-        known = [
-            n for n in spheres if matches[n].glimpse is matches[0].glimpse and len(rays[n]) >= _MIN_PAIRS
-        ]
+        known = [n for n in spheres if matches[n].query is matches[0].query and len(rays[n]) >= _MIN_PAIRS]
         if len(known) < 2:
             heading = align(heading, walls, around)
         else:
@@ -73,7 +73,7 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked], walls: Floats) -> Pos
             spots = stations(offsets[near], position)
             pull = np.array([ranking[leading[n]].evidence + 1e-6 for n in known])
             pull = pull / (np.linalg.norm(spots[:, None] - offsets[leading[known]], axis=2) + 2)
-            own_yaw = np.radians(matches[0].glimpse.camera.yaw_deg)
+            own_yaw = np.radians(matches[0].query.camera.yaw_deg)
             yaw = resect(seen, spots, np.angle(pull @ [turns[n] for n in known]) + own_yaw, position)[1]
             heading = align(np.degrees(yaw - own_yaw), walls, around)
             yaws = np.full(len(spots), np.radians(heading) + own_yaw)
@@ -101,17 +101,17 @@ def _pair_weights(match: Match) -> Floats:
 
 def _turn(match: Match, rays: Floats, heading_deg: float) -> complex:
     """Return the photo's heading as a unit complex number, if it had been taken where the reference was."""
-    here = match.glimpse.camera.rays_at(*match.query_points.T)
+    here = match.query.camera.rays_at(*match.query_points.T)
     bearings = np.arctan2(rays[:, 0], rays[:, 1]) - np.arctan2(here[:, 0], here[:, 1])
-    unmatched = np.radians(heading_deg + match.window.camera.yaw_deg - match.glimpse.camera.yaw_deg)
+    unmatched = np.radians(heading_deg + match.window.camera.yaw_deg - match.query.camera.yaw_deg)
     return complex(
         np.exp(1j * np.angle(_pair_weights(match) @ np.exp(1j * bearings) + 1e-6 * np.exp(1j * unmatched)))
     )
 
 
 def _sightings(matches: Sequence[Match], rays: Sequence[Floats], origins: Floats) -> Sightings:
-    glimpse = matches[0].glimpse
-    plane = glimpse.camera.to_plane(glimpse.points)
+    query = matches[0].query
+    plane = query.camera.to_plane(query.points)
     features = np.concatenate([match.features for match in matches])
     stands = np.repeat(np.pad(origins, ((0, 0), (0, 1))), [len(part) for part in rays], axis=0)
     weights = np.concatenate([_pair_weights(match) for match in matches]) + 1e-6

@@ -16,7 +16,7 @@ _LEADERS = 25
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
-    """A reference picture's score, its geometric evidence, and its best match with each glimpse, best first."""
+    """A reference picture's score, its evidence, and its best match with each query window, best first."""
 
     picture: int
     score: float
@@ -25,11 +25,11 @@ class Ranked:
 
 
 def rank(
-    matches_by_glimpse: Sequence[Sequence[Match]], lat_lon: Floats, settings: VerifySettings
+    matches_by_window: Sequence[Sequence[Match]], lat_lon: Floats, settings: VerifySettings
 ) -> list[Ranked]:
     """Rank distinct pictures. Scores are in standard deviations of the shortlist."""
     found: dict[int, list[tuple[float, float, Match]]] = {}
-    for matches in filter(None, matches_by_glimpse):
+    for matches in filter(None, matches_by_window):
         by_feature = np.array([match.evidence(settings) for match in matches], np.float32)
         evidence, similarity = by_feature.sum(1), np.array([match.similarity for match in matches])
         scores = _standardize(np.sqrt(evidence)) + settings.shortlist_weight * _standardize(similarity)
@@ -66,7 +66,5 @@ def rank_by_region(ranking: Sequence[Ranked], grid: int) -> list[list[int]]:
     weights = np.zeros((len(ranking), grid**2))
     for row, ranked in enumerate(ranking):
         for match in ranked.matches:
-            weights[row] += np.bincount(
-                match.verdict.regions, match.weights * match.verdict.regional, grid**2
-            )
+            weights[row] += np.bincount(match.ransac.regions, match.weights * match.ransac.regional, grid**2)
     return [[ranking[n].picture for n in np.argsort(-column, kind="stable")] for column in weights.T]

@@ -15,7 +15,7 @@ _MAX_AREA_RATIO = 25
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RegionInliers:
     """Which pairs agree with the whole photo's map, and which with their own region's."""
 
     whole: Mask
@@ -23,8 +23,8 @@ class Verdict:
     regions: Ints
 
     @classmethod
-    def untested(cls, pairs: int) -> "Verdict":
-        """Return a verdict with no inliers."""
+    def untested(cls, pairs: int) -> "RegionInliers":
+        """Return the result for pairs that got no RANSAC."""
         return cls(np.zeros(pairs, bool), np.zeros(pairs, bool), np.zeros(pairs, int))
 
 
@@ -36,14 +36,18 @@ def region_numbers(points: Floats, camera: Camera, grid: int) -> Ints:
     return np.asarray(rows * grid + columns)
 
 
-def verify_regions(query: Floats, reference: Floats, camera: Camera, settings: VerifySettings) -> Verdict:
+def verify_regions(
+    query: Floats, reference: Floats, camera: Camera, settings: VerifySettings
+) -> RegionInliers:
     """Test paired points, (n, 2) each. Regions let a near facade and a far one each keep their own map."""
     regions, regional = region_numbers(query, camera, settings.grid), np.zeros(len(query), bool)
     for region in range(settings.grid**2):
         inside = np.flatnonzero(regions == region)
         regional[inside] = affine_inliers(query[inside], reference[inside], settings)
     separate = settings.whole_image and settings.grid > 1
-    return Verdict(affine_inliers(query, reference, settings) if separate else regional, regional, regions)
+    return RegionInliers(
+        affine_inliers(query, reference, settings) if separate else regional, regional, regions
+    )
 
 
 def affine_inliers(query: Floats, reference: Floats, settings: VerifySettings) -> Mask:

@@ -13,7 +13,7 @@ from streetloc.arrays import Floats, Ints
 from streetloc.preprocessing.projection import rotation
 
 # 1 / metres, from the horizon to a wall within reach.
-_NEARNESS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.float32)
+_INVERSE_DEPTHS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.float32)
 # Tolerances in radians, coarse to fine. A patch is 0.06 wide.
 _TOLERANCES = (0.2, 0.12, 0.08, 0.05)
 # How far east, north, yaw, pitch, roll and log focal length may stray from where they start.
@@ -86,11 +86,11 @@ def _refine(seen: Sightings, starts: Floats, spread: Floats) -> tuple[Floats, Fl
         directions, turning = _directions(seen.plane, cameras)
         directions, turning = directions[:, seen.features], turning[:, seen.features]
         baselines = np.pad(cameras[:, :2], ((0, 0), (0, 1)))[:, None] - seen.origins
-        nearness, fit = _best_depths(seen, groups, directions, baselines, tolerance)
+        inverse_depth, fit = _best_depths(seen, groups, directions, baselines, tolerance)
         # Each panorama should see the feature along `sight`; the residual is its part across the true ray.
-        sight = directions + nearness[..., None] * baselines
+        sight = directions + inverse_depth[..., None] * baselines
         scaled = across / np.linalg.norm(sight, axis=-1)[..., None, None]
-        moving = scaled[..., :2] * nearness[..., None, None]
+        moving = scaled[..., :2] * inverse_depth[..., None, None]
         terms = np.concatenate([moving, scaled @ turning, scaled @ np.stack([sight, baselines], -1)], -1)
         terms *= (np.sqrt(fit * seen.weights * _PAIR_WORTH) / tolerance * 2)[..., None, None]
         by_depth = np.add.reduceat((terms * terms[..., 7:]).sum(2), groups, axis=1)
@@ -107,7 +107,7 @@ def _refine(seen: Sightings, starts: Floats, spread: Floats) -> tuple[Floats, Fl
 def _best_depths(
     seen: Sightings, groups: Ints, directions: Floats, baselines: Floats, tolerance: float
 ) -> tuple[Floats, Floats]:
-    """Return each pair's feature's nearness, and how well the pair fits it, both (starts, pairs)."""
+    """Return the inverse depth of each pair's feature, and how well the pair fits it, both (starts, pairs)."""
     along, offset, cross, length = (
         np.einsum("...i,...i->...", a, b)[..., None]
         for a, b in (
@@ -117,11 +117,13 @@ def _best_depths(
             (baselines, baselines),
         )
     )
-    cosines = (along + _NEARNESS * offset) / np.sqrt(1 + 1e-6 + _NEARNESS * (2 * cross + _NEARNESS * length))
+    cosines = (along + _INVERSE_DEPTHS * offset) / np.sqrt(
+        1 + 1e-6 + _INVERSE_DEPTHS * (2 * cross + _INVERSE_DEPTHS * length)
+    )
     fits = np.exp(np.maximum((cosines - 1) / np.float32(tolerance**2), -30))
     best = np.add.reduceat(fits * seen.weights[:, None], groups, axis=1).argmax(-1)
     best = np.repeat(best, np.diff(groups, append=len(seen.features)), axis=1)
-    return _NEARNESS[best], np.take_along_axis(fits, best[..., None], -1)[..., 0]
+    return _INVERSE_DEPTHS[best], np.take_along_axis(fits, best[..., None], -1)[..., 0]
 
 
 def _directions(plane: Floats, cameras: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from streetloc.arrays import Ints, Mask
 from streetloc.index_build.index import Index
-from streetloc.query.photo import Glimpse
+from streetloc.query.photo import QueryFeatures
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,14 +18,14 @@ class Hit:
     voters: Ints | None = None
 
 
-def shortlist(index: Index, glimpse: Glimpse, count: int, allowed: Mask | None) -> list[Hit]:
+def shortlist(index: Index, query: QueryFeatures, count: int, allowed: Mask | None) -> list[Hit]:
     """Return up to `count` views, best first."""
     settings = index.recipe.search
-    if not len(glimpse.points):
+    if not len(query.points):
         return []
     if settings.kind == "votes":
-        return count_votes(index.lists.search(glimpse.descriptors, settings.neighbours, allowed)[1], count)
-    [scores], [views] = index.lists.search(np.asarray(glimpse.pooled)[None], count, allowed)
+        return count_votes(index.lists.search(query.descriptors, settings.neighbours, allowed)[1], count)
+    [scores], [views] = index.lists.search(np.asarray(query.pooled)[None], count, allowed)
     return [
         Hit(view, score) for view, score in zip(views.tolist(), scores.tolist(), strict=True) if view >= 0
     ]

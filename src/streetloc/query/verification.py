@@ -8,68 +8,57 @@ import numpy as np
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Index, Window
-from streetloc.query.matching import match_distinctive, match_voters
-from streetloc.query.photo import Glimpse
-from streetloc.query.regions import Verdict, verify_regions
+from streetloc.query.matching import MATCHERS, Reference
+from streetloc.query.photo import QueryFeatures
+from streetloc.query.regions import RegionInliers, verify_regions
 from streetloc.query.shortlist import Hit
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """Evidence that `glimpse` and `window` show one place. Pair i is `features[i]`, `reference_points[i]`."""
+    """Evidence that `query` and `window` show one place. Pair i is `features[i]`, `reference_points[i]`."""
 
-    glimpse: Glimpse
+    query: QueryFeatures
     window: Window
     similarity: float
     features: Ints
     reference_points: Floats
     weights: Floats
-    verdict: Verdict
+    ransac: RegionInliers
 
     @property
     def query_points(self) -> Floats:
-        """Where the paired features lie in the glimpse."""
-        return self.glimpse.points[self.features]
+        """Where the paired features lie in the query."""
+        return self.query.points[self.features]
 
     @property
     def inliers(self) -> Mask:
         """The pairs that some map explains."""
-        return self.verdict.whole | self.verdict.regional
+        return self.ransac.whole | self.ransac.regional
 
     def evidence(self, settings: VerifySettings) -> Floats:
-        """Return what each feature of the glimpse adds: its pair's weight, less for each test that it failed."""
-        passed = (self.verdict.whole.astype(np.float32) + self.verdict.regional) / 2
+        """Return what each feature of the query adds: its pair's weight, less for each test that it failed."""
+        passed = (self.ransac.whole.astype(np.float32) + self.ransac.regional) / 2
         worth = self.weights * (settings.outlier_weight + (1 - settings.outlier_weight) * passed)
-        return np.asarray(np.bincount(self.features, worth, len(self.glimpse.points)), float)
+        return np.asarray(np.bincount(self.features, worth, len(self.query.points)), float)
 
 
-def pair_up(index: Index, glimpse: Glimpse, hits: Sequence[Hit], settings: VerifySettings) -> list[Match]:
+def match(index: Index, query: QueryFeatures, hits: Sequence[Hit], settings: VerifySettings) -> list[Match]:
     """Match a shortlist's features. No pair is an inlier yet."""
-    windows = [index.window(hit.view) for hit in hits]
-    references = (index.encoder.decode(window.codes, len(window.points)) for window in windows)
-    if index.recipe.search.kind == "votes":
-        paired = [match_voters(glimpse, np.asarray(hit.voters), next(references), settings) for hit in hits]
-    else:
-        paired = match_distinctive(glimpse, windows, references, settings)
+    found = [(hit, index.window(hit.view)) for hit in hits]
+    references = (Reference(hit, w, index.encoder.decode(w.codes, len(w.points))) for hit, w in found)
+    paired = MATCHERS[settings.matcher](query, references, settings)
     return [
-        Match(
-            glimpse,
-            window,
-            hit.score,
-            pairs.query,
-            window.points[pairs.reference],
-            pairs.weights,
-            Verdict.untested(len(pairs.query)),
-        )
-        for window, hit, pairs in zip(windows, hits, paired, strict=True)
+        Match(query, w, hit.score, own, w.points[theirs], weights, RegionInliers.untested(len(own)))
+        for (hit, w), (own, theirs, weights) in zip(found, paired, strict=True)
     ]
 
 
 def verify(matches: Sequence[Match], settings: VerifySettings) -> list[Match]:
     """Run RANSAC on the matches whose pairs weigh most."""
     verified = list(matches)
-    for number in np.argsort([-match.weights.sum() for match in matches], kind="stable")[: settings.verified]:
-        match = matches[number]
-        verdict = verify_regions(match.query_points, match.reference_points, match.glimpse.camera, settings)
-        verified[number] = replace(match, verdict=verdict)
+    for number in np.argsort([-one.weights.sum() for one in matches], kind="stable")[: settings.verified]:
+        one = matches[number]
+        ransac = verify_regions(one.query_points, one.reference_points, one.query.camera, settings)
+        verified[number] = replace(one, ransac=ransac)
     return verified

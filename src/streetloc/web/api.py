@@ -11,8 +11,10 @@ from pydantic import BaseModel, Field
 
 from streetloc.areas import Circle
 from streetloc.errors import InputError, StreetlocError
+from streetloc.index_build.index import Index
 from streetloc.index_build.summary import info
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.pipeline.answers import to_location
+from streetloc.pipeline.locate import Result
 from streetloc.query.formats import WRITERS
 from streetloc.query.results import MAX_TOP, Location
 from streetloc.sources.decode import open_picture
@@ -25,7 +27,7 @@ from streetloc.web.guard import json_response, refusal
 from streetloc.web.live import LiveIndex
 from streetloc.workers import cores
 
-_Writer = Callable[[Locator, Picture, Attempt, int], object]
+_Writer = Callable[[Index, Picture, Result, int], object]
 _MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": f"The upload is over {limits.MAX_UPLOAD_BYTES // 10**6} MB."},
@@ -43,6 +45,9 @@ class Search(BaseModel, extra="forbid"):
     lon: float | None = Field(None, description="Its longitude.")
     radius: float | None = Field(None, description="Its radius in metres.")
     crop: str | None = Field(None, description="LEFT,TOP,RIGHT,BOTTOM, as fractions of the upright photo.")
+    panorama: bool | None = Field(
+        None, description="Whether it is a panorama; by default its tags and pixels say."
+    )
 
     def area(self) -> Circle | None:
         """Return the area to search in, if there is one."""
@@ -71,17 +76,17 @@ def photo_routes(batcher: Batcher) -> APIRouter:
             name, content = await uploads.read_upload(request)
 
             def read() -> Picture:
-                picture = open_picture(name, content)
+                picture = open_picture(name, content, panorama=search.panorama)
                 return uploads.crop_picture(picture, edges) if edges else picture
 
             try:
                 picture = await to_thread.run_sync(read, limiter=decoders)
             except InputError as error:
                 return json_response(Location(str(name), "error", error=str(error)).to_dict(), 422)
-            locator, attempt = await batcher.attempt(picture, search.top, near)
-            if attempt.error:
-                return json_response(_location(locator, picture, attempt, search.top), 422)
-            parts = locator, picture, attempt, search.top
+            index, result = await batcher.locate(picture, search.top, near)
+            if result.query.error:
+                return json_response(_location(index, picture, result, search.top), 422)
+            parts = index, picture, result, search.top
             return json_response(await to_thread.run_sync(write, *parts, limiter=decoders))
 
     @router.post("/locate", response_model=Location, responses=_REFUSALS, openapi_extra=uploads.OPENAPI)
@@ -109,7 +114,7 @@ def index_routes(live: LiveIndex, batcher: Batcher, basemap: Basemap) -> APIRout
     @router.get("/index")
     def index() -> Response:
         """Describe the index as `streetloc info` does. `commit` changes whenever the index does."""
-        current = live.current().index
+        current = live.current()[0]
         server = {"basemap": asdict(basemap), "max_upload_bytes": limits.MAX_UPLOAD_BYTES}
         return json_response(asdict(info(current.folder)) | {"commit": coverage.commit_id(current)} | server)
 
@@ -117,7 +122,7 @@ def index_routes(live: LiveIndex, batcher: Batcher, basemap: Basemap) -> APIRout
     def index_coverage(part: Literal["places", "roads"]) -> Response:
         """Return latitude and longitude pairs as little-endian doubles. A pair of NaNs ends each road."""
         read = coverage.places if part == "places" else coverage.roads
-        return Response(read(live.current().index), media_type="application/octet-stream")
+        return Response(read(live.current()[0]), media_type="application/octet-stream")
 
     @router.get("/health", responses={503: _REFUSALS[503]})
     def health() -> Response:
@@ -136,5 +141,5 @@ def _router() -> APIRouter:
     return APIRouter(prefix="/api", dependencies=[Security(HTTPBearer(auto_error=False))])
 
 
-def _location(locator: Locator, _: Picture, attempt: Attempt, top: int) -> object:
-    return locator.conclude(attempt, top).to_dict()
+def _location(index: Index, _: Picture, result: Result, top: int) -> object:
+    return to_location(index, result, top).to_dict()

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 from streetloc import __version__
 from streetloc.errors import InputError, StreetlocError
 from streetloc.escaping import safe_line
-from streetloc.pipeline.locate import Locator
+from streetloc.pipeline.locator import Locator
 from streetloc.web import limits
 from streetloc.web.api import index_routes, photo_routes
 from streetloc.web.basemap import Basemap
@@ -33,7 +33,7 @@ def create_app(locator: Locator, token: str | None, basemap: Basemap) -> ASGIApp
         max_body_size=limits.MAX_UPLOAD_BYTES,
         exception_handlers=dict.fromkeys((StreetlocError, HTTPException, RequestValidationError), _refuse),
     )
-    live = LiveIndex(locator)
+    live = LiveIndex(locator.index, locator.model)
     batcher = Batcher(live)
     app.include_router(photo_routes(batcher))
     app.include_router(index_routes(live, batcher, basemap))

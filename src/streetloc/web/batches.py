@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from fastapi import HTTPException
 
 from streetloc.areas import Circle
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.index_build.index import Index
+from streetloc.pipeline.locate import Result, locate_all
 from streetloc.sources.record import Picture
 from streetloc.web import limits
 from streetloc.web.live import LiveIndex
@@ -21,7 +22,7 @@ class _Job:
     picture: Picture
     top: int
     near: Circle | None
-    answer: Future[tuple[Locator, Attempt]] = field(default_factory=Future)
+    answer: Future[tuple[Index, Result]] = field(default_factory=Future)
 
 
 class Batcher:
@@ -31,7 +32,7 @@ class Batcher:
         self.admitted = 0
         self._live = live
         self._jobs: deque[_Job] = deque()
-        # One thread, because a locator fills the cores by itself and sets process-wide thread limits.
+        # One thread, because a batch fills the cores by itself and sets process-wide thread limits.
         self._worker = ThreadPoolExecutor(1, "locate")
 
     @contextmanager
@@ -45,8 +46,8 @@ class Batcher:
         finally:
             self.admitted -= 1
 
-    async def attempt(self, picture: Picture, top: int, near: Circle | None) -> tuple[Locator, Attempt]:
-        """Return what was found out about a photo, and the locator whose index it refers to."""
+    async def locate(self, picture: Picture, top: int, near: Circle | None) -> tuple[Index, Result]:
+        """Return what was found out about a photo, and the index that it refers to."""
         job = _Job(picture, top, near)
         self._jobs.append(job)
         self._worker.submit(self._run_batch)
@@ -63,10 +64,10 @@ class Batcher:
 
     def _run(self, jobs: list[_Job]) -> None:
         try:
-            locator = self._live.current()
-            attempts = locator.attempt_all([job.picture for job in jobs], top=jobs[0].top, near=jobs[0].near)
-            for job, attempt in zip(jobs, attempts, strict=True):
-                job.answer.set_result((locator, attempt))
+            (index, model), pictures = self._live.current(), [job.picture for job in jobs]
+            results = locate_all(index, model, pictures, top=jobs[0].top, near=jobs[0].near)
+            for job, result in zip(jobs, results, strict=True):
+                job.answer.set_result((index, result))
         except Exception as error:  # noqa: BLE001 - its request raises it again.
             if len(jobs) == 1:
                 jobs[0].answer.set_exception(error)

@@ -11,12 +11,14 @@ import numpy as np
 from streetloc.arrays import Floats, Pixels
 from streetloc.evidence.gather import KEPT_COLOUR, gather
 from streetloc.evidence.views import camera_view, jpeg_url, whole_view
-from streetloc.pipeline.locate import Attempt, Locator
+from streetloc.index_build.index import Index
+from streetloc.pipeline.answers import to_location
+from streetloc.pipeline.locate import Result
 from streetloc.preprocessing.projection import Camera
 from streetloc.sources.record import Picture
 
 
-def explanation(locator: Locator, picture: Picture, attempt: Attempt, top: int) -> dict[str, Any]:
+def explanation(index: Index, picture: Picture, result: Result, top: int) -> dict[str, Any]:
     """Return the location and each candidate's evidence. `images[0]` is the whole photo."""
     images = [jpeg_url(whole_view(picture))]
 
@@ -31,11 +33,11 @@ def explanation(locator: Locator, picture: Picture, attempt: Attempt, top: int) 
             return pane(camera_view(picture, camera), camera)
         return pane(None, camera) | {"image": 0}
 
-    found = (gather(locator.index, attempt, ranked.matches[0]) for ranked in attempt.ranking[:top])
+    found = (gather(index, result.query, ranked.matches[0]) for ranked in result.ranking[:top])
     return {
-        "location": locator.conclude(attempt, top).to_dict(),
+        "location": to_location(index, result, top).to_dict(),
         "panorama": picture.sphere is not None,
-        "grid": locator.index.recipe.verify.grid,
+        "grid": index.recipe.verify.grid,
         "kept_colour": KEPT_COLOUR,
         "evidence": [
             {

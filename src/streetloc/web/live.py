@@ -1,42 +1,35 @@
 """An index that follows its folder."""
 
-import copy
 import threading
 
 import numpy as np
 
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.manifest import read_manifest
-from streetloc.pipeline.locate import Locator
+from streetloc.pipeline.extract import QueryModel, network_of
 
 
 class LiveIndex:
-    """Gives a locator for the last commit. Work under way keeps the one it started with."""
+    """Gives the last commit and its model. Work under way keeps the ones that it started with."""
 
-    def __init__(self, locator: Locator) -> None:
-        self._locator = _loaded(locator)
+    def __init__(self, index: Index, model: QueryModel) -> None:
+        self._current = index, _loaded(model)
         self._lock = threading.Lock()
 
-    def current(self) -> Locator:
+    def current(self) -> tuple[Index, QueryModel]:
         """Raise `StoreError` if the last commit is unusable: an older one could show images since removed."""
         with self._lock:
-            old = self._locator.index
-            if read_manifest(old.folder) != old.manifest:
-                # The copy shares the loaded model.
-                locator = copy.copy(self._locator)
-                locator.index = read_index(old.folder)
-                if _network(locator.index) != _network(old):
-                    locator = _loaded(Locator(old.folder, device=locator.device))
-                self._locator = locator
-            return self._locator
+            index, model = self._current
+            if read_manifest(index.folder) != index.manifest:
+                index = read_index(index.folder)
+                if network_of(index) != model.network:
+                    model = _loaded(QueryModel(index, model.device))
+                self._current = index, model
+            return self._current
 
 
-def _network(index: Index) -> object:
-    return index.recipe.features, index.manifest.backbone_sha256, index.manifest.head
-
-
-def _loaded(locator: Locator) -> Locator:
+def _loaded(model: QueryModel) -> QueryModel:
     # A first run sets up the runtime, which is slow, and unsafe for the threads of a batch to do at once.
     for parallel in (False, True):
-        locator.extractor(parallel=parallel)([np.zeros((224, 224, 3), np.uint8)])
-    return locator
+        model.extractor(parallel=parallel)([np.zeros((224, 224, 3), np.uint8)])
+    return model

@@ -7,7 +7,7 @@ import socket
 import uvicorn
 
 from streetloc.errors import InputError
-from streetloc.pipeline.locate import Locator
+from streetloc.pipeline.locator import Locator
 from streetloc.web.app import create_app
 from streetloc.web.basemap import Basemap
 from streetloc.web.limits import MIN_TOKEN_LENGTH
