@@ -22,10 +22,9 @@ def write_raster():
     return write
 
 
-@pytest.fixture(scope="session")
-def fields(tmp_path_factory):
+def write_fields(folder):
     """Three classes of seven synthetic textures, named by column and row as map tiles are."""
-    folder, random = tmp_path_factory.mktemp("fields"), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     y, x = np.indices((96, 96))
     for number in range(7):
         period = 8 + number
@@ -41,3 +40,8 @@ def fields(tmp_path_factory):
                 folder / name / f"tile_{number // 2}_{number % 2}.png"
             )
     return folder
+
+
+@pytest.fixture(scope="session")
+def fields(tmp_path_factory):
+    return write_fields(tmp_path_factory.mktemp("fields"))
