@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
+from threading import Barrier, Lock, Thread
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -23,18 +24,59 @@ def cores() -> int:
     return max(min(count or 1, int(limit) if limit.isdecimal() else MAX_WORKERS, MAX_WORKERS), 1)
 
 
-def single_threaded() -> AbstractContextManager[Any]:
-    """Keep BLAS and OpenMP to one thread, since their idle threads spin on the cores that others need."""
-    return _thread_pools().limit(limits=1)  # type: ignore[no-any-return]
+class _SharedLimit:
+    """Keeps the thread pools of the whole process at one thread, from the first holder until the last leaves.
+
+    threadpoolctl's limits must nest, and only the thread that set one can lift it, so a thread is kept for that.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._turn = Barrier(2)
+                self._keeper = Thread(target=self._keep, args=(_thread_pools(), self._turn), daemon=True)
+                self._keeper.start()
+                self._turn.wait()
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._turn.wait()
+                self._keeper.join()
+
+    @staticmethod
+    def _keep(pools: Any, turn: Barrier) -> None:
+        with pools.limit(limits=1):
+            turn.wait()
+            turn.wait()
+
+
+_SHARED_LIMIT = _SharedLimit()
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keep BLAS and OpenMP to one thread, since their idle threads spin on the cores that others need.
+
+    Uses may overlap in any order. Do not yield from inside one: a generator may never be resumed.
+    """
+    with _SHARED_LIMIT, _thread_pools().limit(limits=1):  # The second limits the pools that each thread has.
+        yield
 
 
 def ordered_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """Yield `work(item)` for each item. The libraries that do the work release the interpreter lock."""
     pending: deque[Future[B]] = deque()
-    with single_threaded(), ThreadPoolExecutor(cores(), initializer=single_threaded) as pool:
+    limited = single_threaded()(work)
+    with ThreadPoolExecutor(cores()) as pool:
         try:
             for item in items:
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(limited, item))
                 if len(pending) > 2 * cores():
                     yield pending.popleft().result()
             while pending:
