@@ -17,7 +17,7 @@ from pathlib import Path
 from streets import read_records, write_table
 
 import streetloc
-from streetloc.features.weights import find_backbone
+from streetloc.features.backbones import find_backbone
 
 _EAGER = """
 import statistics, sys, time, torch

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -65,13 +66,52 @@ def test_a_model_is_exported_once_and_damage_to_the_export_is_named(tmp_path, mo
         load_network(model, "cpu")
 
 
-def test_devices_are_checked_against_the_gpus_present(monkeypatch):
+class Frozen(nn.Module):
+    """A trace keeps the height of its example."""
+
+    def forward(self, batch):
+        return batch * len(batch[0].tolist())
+
+
+def test_an_export_that_differs_from_its_module_is_refused_and_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("STREETLOC_CACHE", str(tmp_path))
+    with pytest.raises(ModelError, match="other numbers than in PyTorch"):
+        load_network(Model("frozen", Frozen, INPUTS[0]), "cpu")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def gpus(monkeypatch):
     monkeypatch.setattr(runtime, "_count_gpus", lambda: 2)
+    for name in ("_best_device", "_try_gpu"):
+        monkeypatch.setattr(runtime, name, cache(getattr(runtime, name).__wrapped__))
+
+
+@pytest.mark.usefixtures("gpus")
+def test_a_gpu_that_pytorch_cannot_run_is_passed_over_with_one_line(monkeypatch, capsys):
+    def fail(*_, **__):
+        raise RuntimeError(
+            "CUDA error: no kernel image is available for execution on the device\nMore advice"
+        )
+
+    monkeypatch.setattr(torch, "ones", fail)
+    assert choose_device("auto") == choose_device("auto") == "cpu"
+    [line] = capsys.readouterr().err.splitlines()
+    assert "no kernel image" in line
+    with pytest.raises(ModelError, match=r"no kernel image.*--device cpu"):
+        choose_device("cuda")
+
+
+@pytest.mark.usefixtures("gpus")
+def test_devices_are_checked_against_the_gpus_present(monkeypatch):
+    ones = torch.ones
+    monkeypatch.setattr(torch, "ones", lambda size, **options: ones(size, **options | {"device": "cpu"}))
     assert [choose_device(name) for name in ("auto", "cuda:1", "cpu:int8")] == ["cuda", "cuda:1", "cpu:int8"]
     for name in ("cuda:2", "gpu"):
         with pytest.raises(ModelError, match=name):
             choose_device(name)
     monkeypatch.setattr(runtime, "_count_gpus", lambda: 0)
+    runtime._best_device.cache_clear()
     assert choose_device("auto") == "cpu"
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from streetloc.arrays import Floats, Pixels
 from streetloc.configs.recipes import load_recipe
 from streetloc.errors import InputError
+from streetloc.features.backbones import digest, find_backbone
 from streetloc.features.patches import whole_patches
 from streetloc.features.reduction import unit
 from streetloc.features.runtime import Model, load_network
-from streetloc.features.weights import Weights, digest, find_backbone
+from streetloc.features.weights import Weights
 from streetloc.preprocessing.views import scale_to_area
 from streetloc.sources.record import Problem
 from streetloc.workers import batched, ordered_map
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 A = TypeVar("A")
 B = TypeVar("B")
-_SUMMARY_ROWS = {"dinov2": 7, "resnet": 1}
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,6 @@ class SceneDescriber:
     def __init__(self, backbone: Backbone, device: str) -> None:
         ranges = Weights(backbone.sha256).ranges if backbone.kind == "dinov2" else None
         model = Model(f"whole {backbone.sha256}", backbone.make, np.zeros((70, 98, 3), np.uint8), ranges)
-        self._summaries = _SUMMARY_ROWS[backbone.kind]
         self._network, self._area, self._turns = (
             load_network(model, device),
             backbone.size_px**2,
@@ -98,14 +97,13 @@ class SceneDescriber:
                 whole_patches(scale_to_area(p, self._area)) for p in loaded if not isinstance(p, Problem)
             ]
             outputs = self._network([np.rot90(view, turn) for view in views for turn in range(self._turns)])
-            scenes = (_to_scene(turned, self._summaries) for turned in batched(outputs, self._turns))
+            scenes = (_to_scene(turned) for turned in batched(outputs, self._turns))
             return [p if isinstance(p, Problem) else keep(next(scenes)) for p in loaded]
 
         for results in ordered_map(work, batched(items, self._network.batch)):
             yield from results
 
 
-def _to_scene(turned: list[Floats], summary_rows: int) -> Scene:
-    summaries = np.mean([output[:summary_rows, 0] for output in turned], 0)
-    mean = np.mean([output[summary_rows:].mean((0, 1)) for output in turned], 0)
-    return Scene(summaries, mean, turned[0][summary_rows:])
+def _to_scene(turned: list[tuple[Floats, Floats]]) -> Scene:
+    summaries, grids = zip(*turned, strict=True)
+    return Scene(np.mean(summaries, 0), np.mean([grid.mean((0, 1)) for grid in grids], 0), grids[0])

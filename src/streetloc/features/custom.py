@@ -1,6 +1,5 @@
 """A user's own global model, whose vector replaces the pooled one in the shortlist."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +9,10 @@ import numpy as np
 
 from streetloc.arrays import Floats, Pixels
 from streetloc.errors import ModelError
+from streetloc.features.export import export_program
 from streetloc.features.local import IMAGENET_DEVIATION, IMAGENET_MEAN, Extractor, Features
 from streetloc.features.reduction import unit
+from streetloc.features.runtime import CpuNetwork
 
 _FREE_SIZE_PX = 322
 _MAX_DIMENSIONS = 16_384
@@ -23,29 +24,25 @@ class WithGlobalVector:
     The model takes (1, 3, height, width) RGB floats, standardized as for ImageNet, and returns one vector.
     """
 
-    def __init__(self, extractor: Extractor, path: Path) -> None:
+    def __init__(self, extractor: Extractor, path: Path, device: str) -> None:
         import openvino
 
         self._extractor, self._path, self.batch = extractor, path, extractor.batch
         try:
-            if path.suffix.lower() == ".pt2":
-                import torch
-
-                program = torch.export.load(path)
-                model = openvino.convert_model(program, input=[tuple(program.example_inputs[0][0].shape)])
-            else:
-                model = openvino.Core().read_model(path)
-            shape = model.input().get_partial_shape()
-            height, width = (
-                side.get_length() if side.is_static else _FREE_SIZE_PX for side in list(shape)[2:]
+            model = openvino.Core().read_model(
+                export_program(path) if path.suffix.lower() == ".pt2" else path
             )
+            sides = list(model.input().get_partial_shape())[2:]
+            height, width = (side.get_length() if side.is_static else _FREE_SIZE_PX for side in sides)
             model.reshape([1, 3, height, width])
-            self._compiled = openvino.compile_model(model, "CPU", {"ENABLE_CPU_PINNING": False})
+            self._network = CpuNetwork(model, np.zeros((3, height, width), np.float32), device)
+        except ModelError:
+            raise
         except Exception as error:  # Each reader raises its own kinds.
             raise ModelError(
                 f"{path}: not an ONNX or .pt2 model that takes one (1, 3, height, width) input"
             ) from error
-        self._size, self._lock = (width, height), threading.Lock()
+        self._size = width, height
 
     def __call__(self, views: Sequence[Pixels]) -> list[Features]:
         """Return each view's features, with its vector."""
@@ -55,11 +52,9 @@ class WithGlobalVector:
         ]
 
     def _describe(self, view: Pixels) -> Floats:
-        standard = (cv2.resize(view, self._size) / 255 - np.array(IMAGENET_MEAN)) / np.array(
-            IMAGENET_DEVIATION
-        )
-        with self._lock:
-            vector = self._compiled(standard.transpose(2, 0, 1)[None].astype(np.float32))[0].ravel()
+        standard = (cv2.resize(view, self._size) / 255 - np.array(IMAGENET_MEAN)) / IMAGENET_DEVIATION
+        [output] = self._network([standard.transpose(2, 0, 1).astype(np.float32)])
+        vector = np.ravel(output[0] if isinstance(output, tuple) else output)
         if len(vector) > _MAX_DIMENSIONS or not np.isfinite(vector).all():
             raise ModelError(f"{self._path}: its output must be at most {_MAX_DIMENSIONS:,} finite numbers")
         return unit(vector.astype(np.float32))

@@ -31,7 +31,7 @@ def load_extractor(
             path = find_trained(settings.global_model)
             if not weights.backbone_sha256.endswith(digest(path)):
                 raise ModelError(f"{path}: this is not the global model that the index was built with")
-            extractor = WithGlobalVector(extractor, path)
+            extractor = WithGlobalVector(extractor, path, device)
     elif settings.kind == "resnet":
         extractor = PyramidExtractor(
             load_network(resnet_model(settings, weights), device, parallel=parallel), settings

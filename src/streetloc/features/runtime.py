@@ -1,26 +1,24 @@
 """Running a PyTorch module: as it is on a GPU, or exported once to OpenVINO on a CPU."""
 
 import ctypes
-import hashlib
 import os
 import platform
 import re
+import sys
 import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streetloc.arrays import Floats
 from streetloc.errors import ModelError
+from streetloc.features.export import export_module
 from streetloc.workers import cores
 
 if TYPE_CHECKING:
@@ -32,7 +30,7 @@ _GPU_BATCH = 64
 
 @dataclass(frozen=True)
 class Model:
-    """A module that maps (batch, height, width, channels) to one tensor, and is made only when needed.
+    """A module that maps (batch, height, width, channels) to a tensor or a tuple, and is made only when needed.
 
     `identity` names its weights and settings. `ranges` is the file that lets it run in int8, if it exists.
     """
@@ -42,11 +40,6 @@ class Model:
     example: NDArray[Any]
     ranges: Path | None = None
 
-    @property
-    def has_ranges(self) -> bool:
-        """Whether it can run in int8."""
-        return self.ranges is not None and self.ranges.exists()
-
 
 class Network(Protocol):
     """A loaded model. Several threads may call it at once."""
@@ -54,8 +47,8 @@ class Network(Protocol):
     batch: int
     """How many inputs it wants at a time."""
 
-    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
-        """Return the float32 output for each input; their sizes may differ."""
+    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Any]:
+        """Return a float32 array, or a tuple of them, for each input. The inputs' sizes may differ."""
 
 
 def check_device_name(device: str) -> str:
@@ -70,9 +63,11 @@ def check_device_name(device: str) -> str:
 def choose_device(device: str) -> str:
     """Resolve `auto` to `cuda` or `cpu`, and check any other name."""
     if check_device_name(device) == "auto":
-        return "cuda" if _count_gpus() else "cpu"
+        return _best_device()
     if device.startswith("cuda") and int(device.partition(":")[2] or 0) >= _count_gpus():
         raise ModelError(f"device {device}: PyTorch sees no such GPU; use --device cpu")
+    if device.startswith("cuda") and (fault := _try_gpu(device)):
+        raise ModelError(f"device {device}: PyTorch cannot run on it ({fault}); use --device cpu")
     return device
 
 
@@ -81,16 +76,18 @@ def load_network(model: Model, device: str, *, parallel: bool = True) -> Network
     device = choose_device(device)
     if device.startswith("cuda"):
         return TorchNetwork(model.make(), device)
-    return _ExportedNetwork(model, device.partition(":")[2] or fastest_precision(model), parallel)
-
-
-def fastest_precision(model: Model) -> str:
-    """Choose among the precisions that keep recall."""
-    # Only processors with matrix units have both, and on those int8 is no faster than bf16.
-    x86 = platform.machine().lower() in ("x86_64", "amd64")
-    if model.has_ranges and x86 and not {"BF16", "FP16"} <= _native_precisions():
-        return "int8"
-    return "bf16" if has_bf16() else "fp32"
+    # Only processors with matrix units have both BF16 and FP16, and on those int8 is no faster than bf16.
+    quicker = (
+        platform.machine().lower() in ("x86_64", "amd64") and not {"BF16", "FP16"} <= _native_precisions()
+    )
+    int8 = device == "cpu:int8" or (device == "cpu" and quicker)
+    ranges = model.ranges.read_bytes() if int8 and model.ranges and model.ranges.exists() else b""
+    # On processors too old for bf16, OpenVINO's integer convolutions are twice as fast as its products.
+    path = export_module(model.identity, model.make, model.example, ranges, convolve=not has_bf16())
+    try:
+        return CpuNetwork(path, model.example, device, parallel=parallel)
+    except RuntimeError as error:
+        raise ModelError(f"the exported model is damaged; delete {path.parent} to export it again") from error
 
 
 def has_bf16() -> bool:
@@ -103,13 +100,6 @@ def _native_precisions() -> set[str]:
     import openvino
 
     return set(openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
-
-
-def cache_folder() -> Path:
-    """Return where exported models are kept."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("STREETLOC_CACHE") or user_cache_path("streetloc"))
 
 
 class TorchNetwork:
@@ -127,14 +117,14 @@ class TorchNetwork:
         self._uploads = torch.cuda.Stream(self._device) if self._device.type == "cuda" else None
         self._lock = threading.Lock()
 
-    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
+    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Any]:
         """Return the output for each input."""
         import torch
 
         by_shape = defaultdict(list)
         for number, array in enumerate(inputs):
             by_shape[array.shape].append(number)
-        outputs: dict[int, Floats] = {}
+        outputs: dict[int, Any] = {}
         for waiting in by_shape.values():
             while numbers := waiting[: self.batch]:
                 try:
@@ -146,7 +136,7 @@ class TorchNetwork:
                     self.batch = min(self.batch, len(numbers) // 2)
         return [outputs[number] for number in range(len(inputs))]
 
-    def _run(self, arrays: list[NDArray[Any]]) -> Floats:
+    def _run(self, arrays: list[NDArray[Any]]) -> list[Any]:
         import torch
 
         batch = torch.from_numpy(np.stack(arrays))
@@ -155,79 +145,65 @@ class TorchNetwork:
                 batch = batch.pin_memory().to(self._device, non_blocking=True)
             self._uploads.synchronize()
         with self._lock, torch.inference_mode(), torch.autocast(self._device.type, torch.float16):
-            output = self._module(batch).cpu()
-        return np.asarray(output.float())
+            output = self._module(batch)
+            parts = [part.cpu() for part in (output if isinstance(output, tuple) else [output])]
+        return _split([part.float().numpy() for part in parts])
 
 
-class _ExportedNetwork:
+class CpuNetwork:
+    """Runs an OpenVINO model, or its file, on one input at a time."""
+
     batch = 1
 
-    def __init__(self, model: Model, precision: str, parallel: bool) -> None:
+    def __init__(self, model: Any, example: NDArray[Any], device: str, *, parallel: bool = True) -> None:
         import openvino
 
-        if precision == "int8" and not model.has_ranges:
-            precision = fastest_precision(model)
-        if precision == "bf16" and not has_bf16():
+        if device == "cpu:bf16" and not has_bf16():
             raise ModelError("device cpu:bf16: this processor has no bf16 instructions; use --device cpu")
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16() and precision != "fp32" else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if has_bf16() and device != "cpu:fp32" else "f32",
             "NUM_STREAMS": cores() if parallel else 1,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        # On processors too old for bf16, OpenVINO's integer convolutions are twice as fast as its products.
-        path = _export(model, precision == "int8", convolve=not has_bf16())
-        try:
-            self._compiled = openvino.Core().compile_model(path, "CPU", settings)
-        except RuntimeError as error:
-            raise ModelError(
-                f"the exported model is damaged; delete {path.parent} to export it again"
-            ) from error
-        self._local = threading.local()
+        self._compiled, self._local = openvino.Core().compile_model(model, "CPU", settings), threading.local()
         # OpenVINO's bindings can deadlock when two threads make their very first call together.
-        self([model.example])
+        self([example])
 
-    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
+    def __call__(self, inputs: Sequence[NDArray[Any]]) -> list[Any]:
+        """Return the output for each input."""
         if not hasattr(self._local, "request"):
             self._local.request = self._compiled.create_infer_request()
-        return [self._local.request.infer(np.ascontiguousarray(array[None]))[0][0] for array in inputs]
+        results = (self._local.request.infer(np.ascontiguousarray(array[None])) for array in inputs)
+        return [_split(result.to_tuple())[0] for result in results]
 
 
-def _export(model: Model, int8: bool, *, convolve: bool) -> Path:
-    """Return the cached export, making it first if need be."""
-    code = b"".join(path.read_bytes() for path in sorted((Path(__file__).parent / "models").glob("*.py")))
-    ranges = model.ranges.read_bytes() if int8 and model.ranges else b""
-    form = f"{model.identity} {version('openvino')} {convolve}"
-    key = hashlib.sha256(form.encode() + code + ranges).hexdigest()
-    path = cache_folder() / key[:24] / "model.xml"
-    if path.exists():
-        return path
-    import openvino
+def _split(batches: Sequence[NDArray[Any]]) -> list[Any]:
+    """Turn a batch for each output into an array, or a tuple of them, for each input."""
+    return list(zip(*batches, strict=True) if len(batches) > 1 else batches[0])
+
+
+@cache
+def _best_device() -> str:
+    if not _count_gpus():
+        return "cpu"
+    if fault := _try_gpu("cuda"):
+        print(f"warning: PyTorch cannot run on this GPU ({fault}); using the CPU", file=sys.stderr)
+    return "cpu" if fault else "cuda"
+
+
+@cache
+def _try_gpu(device: str) -> str:
+    """Return why a small network fails, if it does. PyTorch also lists GPUs that its build has no code for."""
     import torch
-    from safetensors.torch import load
 
-    from streetloc.features.models.int8 import quantize
-
-    module = model.make().eval().requires_grad_(False)
-    if ranges:
-        quantize(module, load(ranges), convolve=convolve)
-    with warnings.catch_warnings(action="ignore"):
-        shape = (-1, -1, -1, model.example.shape[-1])
-        converted = openvino.convert_model(
-            module, example_input=torch.tensor(model.example[None]), input=[shape]
-        )
     try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=cache_folder()) as scratch:
-            draft = Path(scratch, "export", path.name)
-            openvino.save_model(converted, draft, compress_to_fp16=False)
-            draft.parent.rename(path.parent)
-    except (OSError, RuntimeError) as error:
-        if not path.exists():  # Otherwise another process got there first.
-            raise ModelError(
-                f"cannot write to {cache_folder()}; set STREETLOC_CACHE to another folder"
-            ) from error
-    return path
+        with warnings.catch_warnings(action="ignore"):
+            ones = torch.ones((1, 1, 8, 8), dtype=torch.float16, device=device)
+            torch.conv2d(ones @ ones, ones).cpu()
+    except RuntimeError as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return ""
 
 
 def _count_gpus() -> int:

@@ -18,9 +18,9 @@ from streetloc.archive.items import Item, load_item
 from streetloc.arrays import Ints, Pixels
 from streetloc.drafts import replacing
 from streetloc.errors import InputError
+from streetloc.features.backbones import BACKBONE_FILE
 from streetloc.features.models.whole import WholeResnet
 from streetloc.features.runtime import choose_device, has_bf16
-from streetloc.features.weights import BACKBONE_FILE
 from streetloc.progress import Progress
 from streetloc.sources.record import Problem
 from streetloc.training.loop import descend
@@ -64,7 +64,7 @@ def fine_tune(
 
     def loss(batch: tuple[Tensor, Tensor]) -> Tensor:
         with torch.autocast(target.type, torch.bfloat16, enabled=halved):
-            return functional.cross_entropy(head(trunk(batch[0].to(target))[:, 0, 0]), batch[1].to(target))
+            return functional.cross_entropy(head(trunk(batch[0].to(target))[0][:, 0]), batch[1].to(target))
 
     for epoch in range(done, epochs):
         for group, factor in zip(optimizer.param_groups, (1, _HEAD_FACTOR), strict=True):

@@ -19,7 +19,7 @@ from streetloc.archive.labels import read_labels
 from streetloc.arrays import Ints, Mask
 from streetloc.drafts import replacing
 from streetloc.errors import InputError
-from streetloc.features.weights import digest, find_backbone
+from streetloc.features.backbones import digest, find_backbone
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Problem
 from streetloc.workers import ordered_map

@@ -6,21 +6,49 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import ResNetConfig, ResNetModel
 
+from streetloc.features.backbones import BACKBONES
 from streetloc.features.models.dinov2 import ImageNetInput
 
-CHANNELS = 1024
+CHANNELS = BACKBONES["microsoft/resnet-50"].channels
 
 
 def load_resnet(weights: Mapping[str, Tensor], stages: int) -> nn.Sequential:
-    """Return the first `stages` of ResNet-50's four, under their published names."""
-    sizes = {"depths": [3, 4, 6, 3][:stages], "hidden_sizes": [256, 512, CHANNELS, 2048][:stages]}
-    resnet = ResNetModel(ResNetConfig(**sizes))
+    """Return the first `stages` of ResNet-50's four, under the names that transformers gives them."""
+    embedder = _named(embedder=_convolution(3, 64, 7, 2), activation=nn.ReLU(), pooler=nn.MaxPool2d(3, 2, 1))
+    encoder, inputs = nn.Sequential(), 64
+    for stage, depth in enumerate((3, 4, 6, 3)[:stages]):
+        outputs = 256 << stage
+        rest = (_Bottleneck(outputs, outputs, 1) for _ in range(depth - 1))
+        encoder.append(_named(layers=nn.Sequential(_Bottleneck(inputs, outputs, 2 if stage else 1), *rest)))
+        inputs = outputs
+    resnet = _named(embedder=embedder, encoder=_named(stages=encoder))
     found = {name.removeprefix("resnet."): tensor for name, tensor in weights.items()}
     resnet.load_state_dict({name: found[name] for name in resnet.state_dict()})
-    encoder = nn.Sequential(OrderedDict(stages=nn.Sequential(*resnet.encoder.stages)))
-    return nn.Sequential(OrderedDict(embedder=resnet.embedder, encoder=encoder))
+    return resnet
+
+
+class _Bottleneck(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.shortcut = nn.Identity() if inputs == outputs else _convolution(inputs, outputs, 1, stride)
+        self.layer = nn.Sequential(
+            _convolution(inputs, outputs // 4, 1).append(nn.ReLU()),
+            _convolution(outputs // 4, outputs // 4, 3, stride).append(nn.ReLU()),
+            _convolution(outputs // 4, outputs, 1),
+        )
+
+    def forward(self, cells: Tensor) -> Tensor:
+        return functional.relu(self.layer(cells) + self.shortcut(cells))
+
+
+def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return _named(convolution=convolution, normalization=nn.BatchNorm2d(outputs))
+
+
+def _named(**layers: nn.Module) -> nn.Sequential:
+    return nn.Sequential(OrderedDict(layers))
 
 
 class AttentionHead(nn.Module):
