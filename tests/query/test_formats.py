@@ -16,13 +16,20 @@ LOCATIONS = [
 
 
 def test_csv_keeps_text_from_becoming_a_formula_and_numbers_as_numbers():
-    first, second, third = csv.DictReader("".join(formats.as_csv(LOCATIONS)).splitlines())
+    first, second, third = csv.DictReader("".join(formats.as_csv(LOCATIONS))[1:].splitlines())
     assert (first["photo"], first["match_id"], first["match_credit"]) == (
         "'@a;b.jpg",
         "'-7",
         '\'=HYPERLINK("x")',
     )
     assert (first["lon"], second["lon"], third["error"]) == ("-0.1", "", "gone")
+
+
+def test_csv_is_marked_as_utf_8_and_keeps_a_name_as_it_is():
+    name = "Café 9.41\N{NARROW NO-BREAK SPACE}AM\N{ZERO WIDTH JOINER}.png"
+    saved = "".join(formats.as_csv([Location(name, "no_match", candidates=[MATCH])])).encode()
+    (row,) = csv.DictReader(saved.decode("utf-8-sig").splitlines())
+    assert (saved[:3], row["photo"], row["match_licence"]) == (b"\xef\xbb\xbf", name, "CC BY\\x1b[2J")
 
 
 def test_geojson_puts_longitude_first_and_has_no_geometry_for_the_unknown():

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from streetloc.escaping import safe_cell, safe_line
+from streetloc.escaping import safe_cell, safe_line, safe_text
 from streetloc.query.results import Location
 
 _MATCH_FIELDS = ("id", "path", "score", "inliers", "captured_at", "credit", "licence")
@@ -45,8 +45,8 @@ def as_json(locations: Iterable[Location]) -> Iterator[str]:
 
 
 def as_csv(locations: Iterable[Location]) -> Iterator[str]:
-    """Write one row a photo, with its best candidate."""
-    yield _csv_line(_flatten(Location("", "error")))
+    """Write one row a photo, with its best candidate. Excel needs the byte order mark to read UTF-8."""
+    yield f"\ufeff{','.join(_flatten(Location('', 'error')))}\n"
     for location in locations:
         yield _csv_line(_flatten(location).values())
 
@@ -92,6 +92,6 @@ def _csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     # Quoting all text keeps a cell whole in a spreadsheet that also splits at semicolons or tabs.
     csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerow(
-        safe_cell(safe_line(cell)) if isinstance(cell, str) else cell for cell in cells
+        safe_cell(safe_text(cell)) if isinstance(cell, str) else cell for cell in cells
     )
     return line.getvalue()
