@@ -1,10 +1,12 @@
 import gzip
 import json
 
+import geopandas
 import numpy as np
 import osmium
 import osmnx
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Transformer
@@ -126,7 +128,8 @@ def test_the_level_follows_the_tags(tmp_path, tags, level):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.shp", "", "must end in"),
+        ("a.kml", "", "must end in"),
+        ("a.shp", "", "cannot read roads"),
         ("a.osm", None, "No such file"),
         ("a.osm", '<osm version="0.6"/>', "no roads"),
         ("a.osm", '<osm version="0.6"><node id="1" lat="x" lon="1"/></osm>', "cannot read"),
@@ -171,3 +174,15 @@ def test_a_real_extract_lies_in_its_city_and_has_bridges_and_tunnels(shared_data
     roads = read_roads(shared_data / "helsinki.osm.pbf")
     assert (np.median(roads.lat), np.median(roads.lon)) == pytest.approx((60.17, 24.94), abs=0.02)
     assert {-1, 0, 1} <= set(roads.level.tolist())
+
+
+@pytest.mark.parametrize("name", ["map.gpkg", "roads.shp"])
+def test_a_gis_layer_is_read_in_its_own_system_with_its_levels(tmp_path, name):
+    shapes = [shapely.LineString(STREET[1]), shapely.MultiLineString([BRIDGE[1]]), None]
+    layer = geopandas.GeoDataFrame({"BRIDGE": ["F", "T", None]}, geometry=shapes, crs=4326).to_crs(3067)
+    if name.endswith(".gpkg"):
+        layer.to_file(tmp_path / name, layer="rivers")
+    layer.to_file(tmp_path / name, layer="roads")
+    roads = read_roads(tmp_path / name)
+    assert (roads.offsets.tolist(), roads.level.tolist()) == ([0, 3, 5], [0, 1])
+    assert np.column_stack([roads.lon, roads.lat]) == pytest.approx(np.array(STREET[1] + BRIDGE[1]), abs=1e-8)

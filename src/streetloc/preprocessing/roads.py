@@ -1,4 +1,4 @@
-"""Road networks, read from OpenStreetMap, GraphML or GeoJSON files."""
+"""Road networks, read from OpenStreetMap, GraphML, GeoJSON, GeoPackage or shapefiles."""
 
 import json
 import re
@@ -16,6 +16,7 @@ from streetloc.errors import InputError
 
 MAX_FILE_BYTES = 2 * 10**9
 _NOT_ROADS = frozenset({"abandoned", "corridor", "elevator", "platform", "proposed", "razed"})
+_ROAD_LAYER = re.compile("road|street|highway|edges|^lines$", re.IGNORECASE)
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 
 _Line = tuple[Floats, Mapping[str, Any]]
@@ -36,7 +37,7 @@ class Roads:
 
 
 def read_roads(path: Path) -> Roads:
-    """Read an .osm.pbf, .osm, GraphML or GeoJSON file, or raise `InputError`."""
+    """Read an .osm.pbf, .osm, GraphML, GeoJSON, GeoPackage or .shp file, or raise `InputError`."""
     read = next((read for ending, read in _READERS.items() if path.name.lower().endswith(ending)), None)
     if read is None:
         raise InputError(f"{path}: a road file's name must end in one of {', '.join(_READERS)}")
@@ -67,7 +68,7 @@ def _level(tags: Mapping[str, Any]) -> int:
     # OSMnx writes the tags of merged ways as a list, and GeoPandas writes absent ones as "nan".
     if layer := re.search(r"(?<![\d.])-?[1-9](?!\d)", str(tags.get("layer"))):
         return int(layer[0])
-    absent = {"none", "nan", "", "no", "false", "f", "0", "building_passage"}
+    absent = {"none", "nan", "", "no", "false", "f", "0", "0.0", "building_passage"}
     bridge, tunnel = (str(tags.get(key)).lower() not in absent for key in ("bridge", "tunnel"))
     return bridge - tunnel
 
@@ -149,10 +150,7 @@ def _read_geojson(path: Path) -> Iterator[_Line]:
                 for part in item.get("features", item.get("geometries")):
                     yield from lines(part, tags)
             case "Feature" if item["geometry"]:
-                properties = item.get("properties") or {}
-                # GDAL's OpenStreetMap driver packs the rarer tags into one string.
-                packed = re.findall(r'"(\w+)"=>"([^"]*)"', properties.get("other_tags") or "")
-                yield from lines(item["geometry"], dict(packed) | properties)
+                yield from lines(item["geometry"], _unpacked(item.get("properties") or {}))
             case "LineString" | "MultiLineString" as kind:
                 for line in filter(
                     None, [item["coordinates"]] if kind == "LineString" else item["coordinates"]
@@ -162,6 +160,30 @@ def _read_geojson(path: Path) -> Iterator[_Line]:
                 raise ValueError(f"{kind!r} is not a GeoJSON type")
 
     return lines(document, {})
+
+
+def _read_layers(path: Path) -> Iterator[_Line]:
+    import pyogrio
+    import shapely
+
+    layers = [
+        name for name, kind in pyogrio.list_layers(path.absolute()) if re.search("Line|Unknown", kind or "")
+    ]
+    # A GeoPackage may hold rivers and railways too.
+    for layer in [name for name in layers if _ROAD_LAYER.search(name)] or layers:
+        meta, _, shapes, columns = pyogrio.raw.read(path.absolute(), layer=layer, force_2d=True)
+        unproject, names = _unprojection(meta["crs"]), [name.lower() for name in meta["fields"]]
+        for part, row in zip(
+            *shapely.get_parts(shapely.from_wkb(shapes, "ignore"), return_index=True), strict=True
+        ):
+            if part.geom_type == "LineString":
+                tags = {name: column[row] for name, column in zip(names, columns, strict=True)}
+                yield unproject(shapely.get_coordinates(part)), _unpacked(tags)
+
+
+def _unpacked(tags: dict[str, Any]) -> dict[str, Any]:
+    """Add the rarer tags, which GDAL's OpenStreetMap driver packs into one string."""
+    return dict(re.findall(r'"(\w+)"=>"([^"]*)"', tags.get("other_tags") or "")) | tags
 
 
 def _unprojection(crs: str | None) -> Callable[[Floats], Floats]:
@@ -181,4 +203,6 @@ _READERS = {
     ".graphml": _read_graphml,
     ".geojson": _read_geojson,
     ".json": _read_geojson,
+    ".gpkg": _read_layers,
+    ".shp": _read_layers,
 }
