@@ -36,7 +36,14 @@ def test_views_of_one_panorama_keep_their_own_identity(photo, read):
 
 def test_sf_xl_strips_are_panoramas(photo, read):
     photo(SF_XL, size=(3328, 512))
-    assert read()[0].picture.sphere.height == pytest.approx(512 / 1664)
+    (record,) = read()
+    assert (record.picture.sphere.height, record.heading_deg) == pytest.approx((512 / 1664, 210))
+
+
+def test_an_sf_xl_crops_heading_becomes_that_of_its_centre_clockwise(photo, read):
+    photo(SF_XL, size=(512, 512))
+    # Its left edge faces 150°, and it is 512 of 3,328 pixels wide.
+    assert read()[0].heading_deg == pytest.approx(150 + 27.7)
 
 
 @pytest.mark.parametrize(

@@ -75,11 +75,11 @@ def test_an_empty_folder_is_a_problem(read):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("gone", "no such file"), ("t.xlsx", "as CSV"), ("t.gpx", "--gpx")]
+    ("name", "cause"), [("gone", "no such file"), ("t.ods", "as CSV"), ("t.gpx", "--gpx")]
 )
 def test_a_wrong_source_stops_the_scan(photo, read, tmp_path, name, cause):
     photo("a.jpg", HERE)
-    (tmp_path / "t.xlsx").touch()
+    (tmp_path / "t.ods").touch()
     (tmp_path / "t.gpx").touch()
     with pytest.raises(InputError, match=cause):
         read("a.jpg", name)

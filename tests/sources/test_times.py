@@ -41,8 +41,13 @@ def test_other_forms(value, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("01/02/2024", "day first"), ("45355.4", "not a date"), ("2024-02-30", "not a date")]
+    ("text", "cause"), [("01/02/2024", "day first"), ("355.4", "not a date"), ("2024-02-30", "not a date")]
 )
 def test_doubtful_dates_are_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_time(text)
+
+
+@pytest.mark.parametrize(("serial", "iso"), [("45355", "2024-03-04"), ("45355,75", "2024-03-04T18:00:00")])
+def test_a_spreadsheets_count_of_days_is_a_date(serial, iso):
+    assert parse_time(serial) == iso

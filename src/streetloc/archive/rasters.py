@@ -13,7 +13,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from streetloc.arrays import Pixels
 from streetloc.errors import InputError, ModelError
-from streetloc.sources.entry import UnusableError
+from streetloc.sources.claims import UnusableError
 
 Window = tuple[int, int, int, int]
 MAX_TILES = 1_000_000

@@ -20,7 +20,9 @@ def _parse_offset_s(text: str) -> float:
     return -seconds if match[1] == "-" else seconds
 
 
-Sources = Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="Folders, images or tables.")]
+Sources = Annotated[
+    list[Path], typer.Argument(metavar="SOURCE...", help="Folders, images, videos or tables.")
+]
 Crs = Annotated[
     str | None,
     typer.Option(
@@ -29,7 +31,9 @@ Crs = Annotated[
 ]
 Gpx = Annotated[
     Path | None,
-    typer.Option("--gpx", help="A track that places untagged photos by their time.", rich_help_panel=_PANEL),
+    typer.Option(
+        "--gpx", help="A track that places untagged photos and videos by their time.", rich_help_panel=_PANEL
+    ),
 ]
 ClockOffset = Annotated[
     float | None,

@@ -32,7 +32,7 @@ from streetloc.escaping import safe_line
 from streetloc.preprocessing.roads import Roads, read_roads
 from streetloc.preprocessing.sparsify import Spots, check_spacing, thin, to_seconds
 from streetloc.progress import Progress, silent
-from streetloc.sources.entry import UnusableError
+from streetloc.sources.claims import UnusableError
 from streetloc.sources.files import open_image
 from streetloc.sources.limits import MAX_ROWS
 

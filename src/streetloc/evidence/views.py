@@ -11,7 +11,7 @@ from streetloc.arrays import Pixels
 from streetloc.errors import InputError
 from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed
 from streetloc.preprocessing.stitching import load_pixels
-from streetloc.sources.files import fingerprint
+from streetloc.sources.fingerprints import picture_fingerprint
 from streetloc.sources.record import Picture, Record
 
 _MAX_WIDTH, _MAX_HEIGHT = 1000, 600
@@ -36,12 +36,9 @@ def camera_view(picture: Picture, camera: Camera) -> Pixels | None:
 
 def reference_view(record: Record, camera: Camera) -> Pixels | None:
     """Return a reference's view, unless its files have gone or are no longer the ones that were indexed."""
-    picture = record.picture
-    # A scan fingerprints tiles column by column.
-    tiles = [path for column in zip(*picture.tiles, strict=True) for path in column]
-    files = tiles or [face for face in picture.faces if face] or [picture.path]
     try:
-        return camera_view(picture, camera) if fingerprint(files) == record.fingerprint else None
+        unchanged = picture_fingerprint(record.picture) == record.fingerprint
+        return camera_view(record.picture, camera) if unchanged else None
     except InputError:
         return None
 

@@ -1,4 +1,4 @@
-"""The pixels of a picture, whether it is one file, a grid of tiles or cube faces."""
+"""The pixels of a picture, whether it is one file, a grid of tiles, cube faces or a video's frame."""
 
 import math
 from functools import lru_cache
@@ -8,7 +8,9 @@ import numpy as np
 from streetloc.arrays import Floats, Pixels
 from streetloc.errors import InputError
 from streetloc.sources.decode import open_picture
-from streetloc.sources.pixels import decode
+from streetloc.sources.files import enough_memory
+from streetloc.sources.frame_store import frame_jpeg
+from streetloc.sources.pixels import decode, shrink_for
 from streetloc.sources.record import Picture, Sphere
 
 _FACE_AXES = np.array(
@@ -30,21 +32,20 @@ def load_pixels(picture: Picture, min_pixels: int) -> Pixels:
 
     Raises `InputError` for a damaged file. Safe to call from several threads.
     """
-    # JPEG decoders have vector code for these ratios only: 5/8 of the size takes longer than all of it.
-    area = picture.width * picture.height
-    shrink = next((ratio for ratio in (8, 4, 2) if area >= min_pixels * ratio**2), 1)
-    try:
-        if picture.tiles:
-            return _stitch_tiles(picture, shrink)
-        if picture.faces:
-            return _unfold_cube(picture, shrink)
-    except ValueError:
-        raise InputError(f"{picture.path}: its parts no longer fit together") from None
-    return decode(picture.path, shrink, picture.data)
+    shrink = shrink_for(picture, min_pixels)
+    with enough_memory(picture.path):
+        if not (picture.tiles or picture.faces):
+            return decode(
+                picture.path, shrink, picture.data if picture.time_s is None else frame_jpeg(picture)
+            )
+        try:
+            return _stitch_tiles(picture, shrink) if picture.tiles else _unfold_cube(picture, shrink)
+        except ValueError:
+            raise InputError(f"{picture.path}: its parts no longer fit together") from None
 
 
 def _stitch_tiles(picture: Picture, shrink: int) -> Pixels:
-    first = open_picture(picture.tiles[0][0])
+    first = open_picture(picture.tiles[0][0], panorama=False)
     shrink = math.gcd(shrink, first.width, first.height, picture.width, picture.height)
     pixels = np.zeros((picture.height // shrink, picture.width // shrink, 3), np.uint8)
     top = 0

@@ -7,14 +7,17 @@ import math
 import re
 from contextlib import suppress
 
+from streetloc.sources.claims import Facts, UnusableError
 from streetloc.sources.coordinates import checked, reference_system
-from streetloc.sources.entry import Facts, UnusableError
 from streetloc.sources.numbers import parse_number
+from streetloc.sources.record import Picture
 from streetloc.sources.times import parse_time
 
 _START = re.compile(r"@-?[\d.]+@-?[\d.]+@")
 _BAND = re.compile("[C-HJ-NP-X]")
 _AGREEMENT_DEG = 1e-4
+_SF_XL_CROP = re.compile(r"@[\d.]+@[\d.]+@10@S@0?37\.\d+@-122\.\d+@[\w-]{22}@@\d*0@@@@\d{6}@@")
+_SF_XL_CROP_DEG = 360 * 512 / 3328
 
 
 def read_at_name(name: str, crs: str | None) -> Facts:
@@ -35,6 +38,16 @@ def read_at_name(name: str, crs: str | None) -> Facts:
         )
     except ValueError:
         raise UnusableError("bad name", "a coordinate or the heading in its name is not a number") from None
+
+
+def is_sf_xl_crop(picture: Picture) -> bool:
+    """Say whether a picture is named and sized like the squares that SF-XL cuts from its panoramas."""
+    return (picture.width, picture.height) == (512, 512) and bool(_SF_XL_CROP.match(picture.path.name))
+
+
+def sf_xl_heading_deg(named_deg: float) -> float:
+    """Convert the heading in a crop's name, which is anticlockwise and of its left edge."""
+    return round(_SF_XL_CROP_DEG / 2 - named_deg, 1)
 
 
 def _position(fields: list[str], crs: str | None) -> tuple[float, float] | None:

@@ -22,7 +22,7 @@ def is_complete(image: Image.Image, file: IO[bytes], size: int) -> bool:
             offsets = tags.get(names.StripOffsets) or tags.get(names.TileOffsets, 0)
             counts = tags.get(names.StripByteCounts) or tags.get(names.TileByteCounts, 0)
             return _last(offsets) + _last(counts) <= size
-        case "HEIF":
+        case "HEIF" | "AVIF":
             return _boxes_fit(file, size)
     return True
 

@@ -3,16 +3,22 @@
 from functools import lru_cache
 
 from streetloc.errors import InputError
-from streetloc.sources.entry import UnusableError
+from streetloc.sources.claims import UnusableError
 
+_NO_FIX_DEG = 1e-4
 _AREA_MARGIN_DEG = 20
 """Countries stretch one UTM zone well beyond its edges."""
 
 
+def is_fix(lat: float, lon: float) -> bool:
+    """Say whether a position is other than the 0, 0, give or take rounding, of a receiver without a fix."""
+    return not (abs(lat) < _NO_FIX_DEG and abs(lon) < _NO_FIX_DEG)
+
+
 def checked(lat: float, lon: float) -> tuple[float, float] | None:
-    """Return a possible position, or None for 0, 0, which is what a receiver without a fix writes."""
+    """Return a possible position, or None where there was no fix."""
     if abs(lat) <= 90 and abs(lon) <= 180:
-        return None if lat == lon == 0 else (lat, lon)
+        return (lat, lon) if is_fix(lat, lon) else None
     place = f"latitude {lat:.10g}, longitude {lon:.10g}"
     if abs(lon) <= 90 and abs(lat) <= 180:
         raise UnusableError("swapped coordinates", f"{place} is impossible; they look swapped")

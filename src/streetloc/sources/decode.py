@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from streetloc.sources.entry import Entry, Facts
+from streetloc.sources.claims import Facts, SourceImage
 from streetloc.sources.headers import read_header
 from streetloc.sources.part_names import find_parts
 from streetloc.sources.parts import read_parts
@@ -17,9 +17,9 @@ def open_picture(path: Path, data: bytes | None = None, *, panorama: bool | None
     """
     if data is not None:
         return read_header(path, Facts(panorama=panorama), data)[0]
-    return read_entry(Entry(path, Facts(panorama=panorama), parts=find_parts(path)))[0]
+    return read_image(SourceImage(path, Facts(panorama=panorama), parts=find_parts(path)))[0]
 
 
-def read_entry(entry: Entry) -> tuple[Picture, Facts]:
-    """Describe an entry's file or files, and merge its claims with their tags."""
-    return read_parts(entry.parts, entry.facts) if entry.parts else read_header(entry.path, entry.facts)
+def read_image(image: SourceImage) -> tuple[Picture, Facts]:
+    """Describe an image's file or files, and merge its claims with their tags."""
+    return read_parts(image.parts, image.facts) if image.parts else read_header(image.path, image.facts)

@@ -10,12 +10,14 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from streetloc.sources.entry import Facts
+from streetloc.sources.claims import Facts, tagged_heading
+from streetloc.sources.coordinates import is_fix
 from streetloc.sources.files import PARSER_ERRORS
 
 _SPHERICAL_CAMERA = re.compile(
-    r"theta|360|arashi|gopro (max|fusion)|sm-[cr]2[01]0|lg-r105|virb|labpano|pilot|ladybug|kandao|qoocam|"
-    r"nctech|istar|mosaic|madv|panono|trimble",
+    r"theta|arashi|gopro (max|fusion)|sm-[cr]2[01]0|lg-r105|virb|labpano|pilot|ladybug|kandao|qoocam|"
+    r"nctech|istar|mosaic|madv|panono|trimble|"
+    r"(insta|gear|mission|sp|vr|envizion|xiaomi|yi) ?360|360 ?(cam|fly|vr|°)",
     re.IGNORECASE,
 )
 
@@ -28,12 +30,9 @@ def read_exif(image: Image.Image) -> Facts:
     gps, photo = _directory(main, IFD.GPSInfo), _directory(main, IFD.Exif)
     camera = f"{_text(main.get(Base.Make))} {_text(main.get(Base.Model))}".strip()
     has_lens = Base.FocalLength in photo or Base.FocalLengthIn35mmFilm in photo
-    altitude = _number(gps.get(GPS.GPSAltitude))
-    below_sea = gps.get(GPS.GPSAltitudeRef) in (1, b"\1")
-    return Facts(
+    heading = tagged_heading(_number(gps.get(GPS.GPSImgDirection)), _text(gps.get(GPS.GPSImgDirectionRef)))
+    return heading._replace(
         position=_position(gps),
-        heading_deg=_number(gps.get(GPS.GPSImgDirection)),
-        altitude_m=-altitude if altitude and below_sea else altitude,
         captured_at=_time(photo),
         credit=_text(main.get(Base.Artist)) or None,
         licence=_text(main.get(Base.Copyright)) or None,
@@ -86,7 +85,7 @@ def _degrees(value: object, reference: object) -> float | None:
 def _position(gps: Mapping[int, Any]) -> tuple[float, float] | None:
     lat = _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef))
     lon = _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef))
-    return None if lat is None or lon is None or lat == lon == 0 else (lat, lon)
+    return None if lat is None or lon is None or not is_fix(lat, lon) else (lat, lon)
 
 
 def _time(photo: Mapping[int, Any]) -> str | None:

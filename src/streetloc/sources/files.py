@@ -4,6 +4,7 @@ import hashlib
 import io
 import logging
 import os
+import re
 import stat
 import struct
 import warnings
@@ -14,6 +15,7 @@ from typing import IO
 
 import pillow_heif
 from PIL import (
+    AvifImagePlugin,
     Image,
     JpegImagePlugin,
     PngImagePlugin,
@@ -22,11 +24,13 @@ from PIL import (
     WebPImagePlugin,
 )
 
+from streetloc.sources.claims import UnusableError
 from streetloc.sources.containers import is_complete, png_chunks
-from streetloc.sources.entry import UnusableError
-from streetloc.sources.limits import MAX_IMAGE_BYTES, MAX_PIXELS
+from streetloc.sources.limits import MAX_IMAGE_BYTES, MAX_PIXELS, MAX_VIDEO_BYTES
 
-_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif", ".hif")
+FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, AVIF or HEIC"
+_JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo")
+_SUFFIXES = (*_JPEG_SUFFIXES, ".png", ".webp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".hif")
 PARSER_ERRORS = (
     OSError,
     ValueError,
@@ -44,9 +48,11 @@ _FORMATS = (
     PngImagePlugin.PngImageFile.format,
     WebPImagePlugin.WebPImageFile.format,
     TiffImagePlugin.TiffImageFile.format,
+    AvifImagePlugin.AvifImageFile.format,
     "HEIF",
 )
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
+_NO_MEMORY = re.compile("(insufficient|out of) memory|memory alloc|bad.alloc", re.IGNORECASE)
 _SAMPLES, _SAMPLE_BYTES = 8, 32_768
 
 pillow_heif.register_heif_opener()
@@ -62,8 +68,26 @@ def is_image_name(name: str) -> bool:
 
 
 @contextmanager
-def open_file(path: Path, data: bytes | None = None) -> Iterator[tuple[IO[bytes], int]]:
+def enough_memory(path: Path) -> Iterator[None]:
+    """Make running out of memory the failure of one image. Each native library has its own error for it."""
+    try:
+        yield
+    except UnusableError:
+        raise
+    except Exception as error:
+        if isinstance(error, MemoryError) or (
+            not getattr(error, "filename", None) and _NO_MEMORY.search(str(error))
+        ):
+            raise UnusableError("too large", "there is not enough memory to decode it", path) from None
+        raise
+
+
+@contextmanager
+def open_file(
+    path: Path, data: bytes | None = None, max_bytes: int | None = None
+) -> Iterator[tuple[IO[bytes], int]]:
     """Yield the bytes of an image file, or `data` in its place, and their number."""
+    max_bytes = max_bytes or MAX_IMAGE_BYTES
     try:
         if data is None:
             status = path.stat()
@@ -72,9 +96,9 @@ def open_file(path: Path, data: bytes | None = None) -> Iterator[tuple[IO[bytes]
         size = status.st_size if data is None else len(data)
         if size == 0:
             raise UnusableError("empty file", "the file is empty")
-        if size > MAX_IMAGE_BYTES:
-            raise UnusableError("too large", f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES:,}")
-        with path.open("rb") if data is None else io.BytesIO(data) as file:
+        if size > max_bytes:
+            raise UnusableError("too large", f"{size:,} bytes is over the limit of {max_bytes:,}")
+        with path.open("rb") if data is None else io.BytesIO(data) as file, enough_memory(path):
             yield file, size
     except UnusableError as error:
         raise UnusableError(error.reason, error.detail, path) from None
@@ -100,9 +124,9 @@ def open_image(path: Path, data: bytes | None = None) -> Iterator[Image.Image]:
         except UnidentifiedImageError:
             file.seek(0)
             head = file.read(12)
-            if head.startswith(_SIGNATURES) or head[4:] in (b"ftypheic", b"ftypmif1"):
+            if head.startswith(_SIGNATURES) or head[4:] in (b"ftypheic", b"ftypmif1", b"ftypavif"):
                 raise ValueError("unreadable header") from None
-            raise UnusableError("not an image", "not a JPEG, PNG, WebP, TIFF or HEIC image") from None
+            raise UnusableError("not an image", f"not a {FORMAT_NAMES} image") from None
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         if not is_complete(image, file, size):
@@ -118,7 +142,7 @@ def fingerprint(paths: Sequence[Path]) -> str:
     """Return 16 hex digits from the files' sizes and content, of which at most 256 KiB each is read."""
     digest = hashlib.sha256()
     for path in paths:
-        with open_file(path) as (file, size):
+        with open_file(path, max_bytes=MAX_VIDEO_BYTES) as (file, size):
             digest.update(size.to_bytes(8))
             if size <= _SAMPLES * _SAMPLE_BYTES:
                 digest.update(file.read())

@@ -1,22 +1,30 @@
 """Google's Photo Sphere (GPano) tags."""
 
 import math
-import re
 from contextlib import suppress
+from typing import NamedTuple
 
-from streetloc.sources.entry import Facts, UnusableError
+from streetloc.sources.claims import Facts
 from streetloc.sources.record import Sphere
+from streetloc.sources.xmp import properties
 
-_PREFIX = re.compile(rb"""xmlns:([\w.-]+)\s*=\s*["']http://ns\.google\.com/photos/1\.0/panorama/""")
 _ASPECT_TOLERANCE = 0.01
 
 
-def read_gpano(xmp: bytes, width: int, height: int) -> tuple[Sphere | None, Facts]:
-    """Return where an image of this size lies on the sphere, if its XMP says so, and its pose."""
-    tags = _properties(xmp)
+class GPano(NamedTuple):
+    """The projection and pose, and either where the image lies on the sphere or why its crop tags do not fit."""
+
+    facts: Facts = Facts()
+    crop: Sphere | None = None
+    misfit: str = ""
+
+
+def read_gpano(xmp: bytes, width: int, height: int) -> GPano:
+    """Read the tags of an image of this size."""
+    tags = properties(xmp, "http://ns.google.com/photos/1.0/panorama/", "GPano")
     projection = tags.get("ProjectionType", "").lower()
     if projection != "equirectangular" and (projection or "FullPanoWidthPixels" not in tags):
-        return None, Facts(panorama=False if projection else None)
+        return GPano(Facts(panorama=False if projection else None))
     numbers = {}
     for name, text in tags.items():
         with suppress(ValueError):
@@ -28,15 +36,10 @@ def read_gpano(xmp: bytes, width: int, height: int) -> tuple[Sphere | None, Fact
         roll_deg=numbers.get("PoseRollDegrees"),
         panorama=True,
     )
-    return _crop(numbers, width, height), pose
-
-
-def _properties(xmp: bytes) -> dict[str, str]:
-    # Cameras pad and cut their packets in ways that XML parsers refuse, and these values are all plain.
-    declared = _PREFIX.search(xmp)
-    prefix = re.escape(declared[1]) if declared else b"GPano"
-    found = re.findall(prefix + rb""":(\w+)\s*(?:=\s*["']|>)\s*([\w.+-]+)""", xmp)
-    return {name.decode(): value.decode() for name, value in found}
+    try:
+        return GPano(pose, _crop(numbers, width, height))
+    except ValueError as error:
+        return GPano(pose, misfit=str(error))
 
 
 def _crop(tags: dict[str, float], width: int, height: int) -> Sphere | None:
@@ -48,10 +51,9 @@ def _crop(tags: dict[str, float], width: int, height: int) -> Sphere | None:
         return None
     stretched = abs(crop_height * width / crop_width - height) > max(1, height * _ASPECT_TOLERANCE)
     if stretched or max(crop_width / full_width, crop_height / full_height) > 1 + _ASPECT_TOLERANCE:
-        raise UnusableError(
-            "bad panorama tags",
+        raise ValueError(
             f"its GPano tags describe {crop_width:g}x{crop_height:g} of {full_width:g}x{full_height:g} "
-            f"pixels, which does not fit a {width}x{height} image",
+            f"pixels, which does not fit a {width}x{height} image"
         )
     left = tags.get("CroppedAreaLeftPixels", (full_width - crop_width) / 2)
     top = tags.get("CroppedAreaTopPixels", (full_height - crop_height) / 2)

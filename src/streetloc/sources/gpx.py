@@ -9,11 +9,11 @@ import numpy as np
 from defusedxml.ElementTree import iterparse
 
 from streetloc.errors import InputError
-from streetloc.geodesy import to_lat_lon, to_xyz
+from streetloc.sources.claims import UnusableError
 from streetloc.sources.coordinates import checked
 from streetloc.sources.documents import reading
-from streetloc.sources.entry import UnusableError
 from streetloc.sources.limits import MAX_DOCUMENT_BYTES
+from streetloc.sources.route import Route
 
 
 class Track:
@@ -23,29 +23,20 @@ class Track:
         points = np.reshape(_read_points(path), (-1, 3))
         if not len(points):
             raise InputError(f"{path}: it has no track points with a time")
-        self._times_s, lat, lon = points[np.argsort(points[:, 0], kind="stable")].T.copy()
-        self._xyz = to_xyz(lat, lon)
-        self._clock_offset_s, self._max_gap_s = clock_offset_s, max_gap_s
+        self.route, self._clock_offset_s = Route(points, max_gap_s), clock_offset_s
+        self.span = " to ".join(map(utc_text, self.route.times_s[[0, -1]]))
 
     def position_at(self, captured_at: str | None) -> tuple[float, float]:
         """Interpolate between the points before and after a photo's ISO 8601 time."""
-        time_s, times_s = self._utc_s(captured_at), self._times_s
-        if not times_s[0] <= time_s <= times_s[-1]:
-            span = f"{_utc_text(times_s[0])} to {_utc_text(times_s[-1])}"
-            raise UnusableError("off the track", f"taken at {_utc_text(time_s)}, outside the track ({span})")
-        after = int(times_s.searchsorted(time_s))
-        xyz = self._xyz[after]
-        if times_s[after] > time_s:
-            gap_s = times_s[after] - times_s[after - 1]
-            if gap_s > self._max_gap_s:
-                raise UnusableError(
-                    "off the track", f"taken in a {gap_s:.0f} s gap in the track; see --gpx-gap"
-                )
-            xyz = xyz + (self._xyz[after - 1] - xyz) * (times_s[after] - time_s) / gap_s
-        lat, lon = to_lat_lon(xyz)
-        return float(lat), float(lon)
+        time_s = self.utc_s(captured_at)
+        if self.route.covers(time_s):
+            return self.route.position(time_s)
+        if (gap_s := self.route.gap_s(time_s)) < np.inf:
+            raise UnusableError("off the track", f"taken in a {gap_s:.0f} s gap in the track; see --gpx-gap")
+        raise UnusableError("off the track", f"taken at {utc_text(time_s)}, outside the track ({self.span})")
 
-    def _utc_s(self, captured_at: str | None) -> float:
+    def utc_s(self, captured_at: str | None) -> float:
+        """Return the Unix time of what the camera's clock showed."""
         if captured_at is None or "T" not in captured_at:
             raise UnusableError("no position", "it has no position, and no time to look up in the track")
         time = datetime.fromisoformat(captured_at)
@@ -58,7 +49,8 @@ class Track:
         return time.timestamp()
 
 
-def _utc_text(time_s: float) -> str:
+def utc_text(time_s: float) -> str:
+    """Write a Unix time in ISO 8601."""
     return f"{np.datetime64(int(time_s), 's')}Z"
 
 

@@ -32,8 +32,8 @@ class Finding:
 
 
 def inspect(sources: Sources, options: SourceOptions | None = None) -> Iterator[Finding]:
-    """Yield a finding for each image, without decoding it or loading a model. Raises as `scan` does."""
-    for item in scan(sources, options):
+    """Yield a finding for each image or chosen frame, without loading a model. Raises as `scan` does."""
+    for item in scan(sources, options, keep_frames=False):
         picture = item.picture
         kind: Kind | None = ("panorama" if picture.sphere else "flat") if picture else None
         width, height = (picture.width, picture.height) if picture else (None, None)
@@ -43,7 +43,7 @@ def inspect(sources: Sources, options: SourceOptions | None = None) -> Iterator[
             )
         else:
             yield Finding(
-                item.picture.path,
+                Path(item.picture.label),
                 kind,
                 item.lat,
                 item.lon,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from streetloc.sources.entry import Parts
+from streetloc.sources.claims import Parts
 from streetloc.sources.files import is_image_name
 
 _FACE_NAMES = (

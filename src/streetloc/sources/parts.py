@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from streetloc.sources.entry import Facts, Parts, UnusableError
-from streetloc.sources.headers import posed, read_header
+from streetloc.sources.claims import Facts, Parts, UnusableError
+from streetloc.sources.headers import posed, read_tags
 from streetloc.sources.limits import MAX_PIXELS
 from streetloc.sources.pixels import decode
 from streetloc.sources.record import Picture, Sphere
@@ -21,8 +21,8 @@ _SIDE_FACE_MARGIN = 0.5 - math.atan(math.sqrt(0.5)) / math.pi
 def are_separate_photos(parts: Parts) -> bool:
     """Say whether files that are named like parts prove, by shape or tags, to be photos of their own."""
     try:
-        first, tags = read_header(parts.files[min(parts.files)], Facts())
-        _, last_tags = read_header(parts.files[max(parts.files)], Facts())
+        first, tags, _ = read_tags(parts.files[min(parts.files)])
+        _, last_tags, _ = read_tags(parts.files[max(parts.files)])
     except UnusableError:
         return False
     if tags.panorama is False or last_tags.position not in (None, tags.position):
@@ -44,9 +44,10 @@ def read_parts(parts: Parts, stated: Facts) -> tuple[Picture, Facts]:
             side = ("front", "right", "back", "left")[column % 4]
             name = f"the {side} face" if parts.is_cube else f"the tile in column {column}, row {row} (from 0)"
             raise UnusableError("incomplete panorama", f"{name} is missing", parts.stem)
-    headers = {cell: read_header(path, Facts()) for cell, path in parts.files.items()}
-    facts = stated.over(headers[0, 0][1])
-    pictures = {cell: picture for cell, (picture, _) in headers.items()}
+    headers = {cell: read_tags(path) for cell, path in parts.files.items()}
+    _, tags, gpano = headers[0, 0]
+    facts = stated.over(gpano.facts).over(tags)
+    pictures = {cell: picture for cell, (picture, _, _) in headers.items()}
     picture = _cube(parts, pictures, facts) if parts.is_cube else _tile_grid(parts, pictures, facts)
     if picture.width * picture.height > MAX_PIXELS:
         raise UnusableError(

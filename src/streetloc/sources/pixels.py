@@ -11,6 +11,7 @@ from PIL import Image
 from streetloc.arrays import Pixels
 from streetloc.sources.exif import pending_orientation
 from streetloc.sources.files import open_image
+from streetloc.sources.record import Picture
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -22,6 +23,13 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _LOST_PIXELS = re.compile("premature end|bad huffman|instead of rst", re.IGNORECASE)
+
+
+def shrink_for(picture: Picture, min_pixels: int) -> int:
+    """Return the most that `decode` may divide a picture's sides by, to leave `min_pixels` of area."""
+    # JPEG decoders have vector code for these ratios only: 5/8 of the size takes longer than all of it.
+    area = picture.width * picture.height
+    return next((ratio for ratio in (8, 4, 2) if area >= min_pixels * ratio**2), 1)
 
 
 def decode(path: Path, shrink: int = 1, data: bytes | None = None) -> Pixels:
@@ -60,5 +68,8 @@ def _reduced_rgb(image: Image.Image, shrink: int) -> Image.Image:
         levels = np.nan_to_num(np.asarray(image, np.float32))
         white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else 255
         image = Image.fromarray((levels * (255 / white) + 0.5).clip(0, 255).astype(np.uint8))
-    rgb = image if image.mode == "RGB" else image.convert("RGB")
-    return rgb.reduce(shrink) if shrink > 1 else rgb
+    if image.mode not in ("RGB", "L"):
+        image = image.convert("L" if image.mode in ("1", "LA") else "RGB")
+    # Grey is reduced first, as it takes four times the memory in colour.
+    image = image.reduce(shrink) if shrink > 1 else image
+    return image if image.mode == "RGB" else image.convert("RGB")

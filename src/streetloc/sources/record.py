@@ -26,6 +26,7 @@ class Picture:
     `width` and `height` are those of the upright image. `sphere` is None for a flat photo. `data` is the
     file's content, for an image held in memory. A panorama in several files has either `tiles`, as rows
     from the top, or `faces`, as front, right, back, left, up and down; `path` is then their common stem.
+    A frame of the video at `path` has a `time_s`, counted from the first frame.
     """
 
     path: Path
@@ -35,6 +36,12 @@ class Picture:
     data: bytes | None = field(default=None, repr=False)
     tiles: tuple[tuple[Path, ...], ...] = ()
     faces: tuple[Path | None, ...] = ()
+    time_s: float | None = None
+
+    @property
+    def label(self) -> str:
+        """The path, with a frame's time as a media fragment: `drive.mp4#t=12.35`."""
+        return str(self.path) if self.time_s is None else f"{self.path}#t={self.time_s:.2f}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +58,6 @@ class Record:
     lat: float
     lon: float
     heading_deg: float | None = None
-    altitude_m: float | None = None
     captured_at: str | None = None
     credit: str | None = None
     licence: str | None = None

@@ -1,4 +1,4 @@
-"""Folders, image files and tables, read into records."""
+"""Folders, image files, videos and tables, read into records."""
 
 import math
 import os
@@ -6,19 +6,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from streetloc.errors import InputError
-from streetloc.sources.at_names import read_at_name
+from streetloc.sources.at_names import is_sf_xl_crop, read_at_name, sf_xl_heading_deg
+from streetloc.sources.claims import Facts, SourceImage, UnusableError
 from streetloc.sources.coordinates import checked, reference_system
-from streetloc.sources.decode import read_entry
-from streetloc.sources.entry import Entry, Facts, UnusableError
-from streetloc.sources.files import fingerprint
-from streetloc.sources.folders import Walk
+from streetloc.sources.declination import declination_deg
+from streetloc.sources.decode import read_image
+from streetloc.sources.drives import scan_video
+from streetloc.sources.files import FORMAT_NAMES
+from streetloc.sources.fingerprints import picture_fingerprint
+from streetloc.sources.folders import UNSTITCHED, Walk, unsupported
 from streetloc.sources.gpx import Track
 from streetloc.sources.options import SourceOptions
 from streetloc.sources.part_names import find_parts
 from streetloc.sources.record import Problem, Record
 from streetloc.sources.tables.table import READERS, Table
+from streetloc.sources.video import is_video
+from streetloc.sources.xmp import read_sidecar
 
-_OTHER_TABLES = (".xlsx", ".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz")
+_OTHER_TABLES = (".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz")
 _SAME_PLACE_DEG = 0.01
 Sources = Path | str | Sequence[Path | str]
 
@@ -28,10 +33,13 @@ def as_paths(sources: Sources) -> list[Path]:
     return [Path(source) for source in ([sources] if isinstance(sources, str | Path) else sources)]
 
 
-def scan(sources: Sources, options: SourceOptions | None = None) -> Iterator[Record | Problem]:
-    """Yield a record or a problem for each image, in a stable order, reading only headers.
+def scan(
+    sources: Sources, options: SourceOptions | None = None, *, keep_frames: bool = True
+) -> Iterator[Record | Problem]:
+    """Yield a record or a problem for each image, and for frames of each video, in a stable order.
 
     A missing source, or an unusable table or track, raises `InputError` before anything is yielded.
+    `keep_frames` holds the frames on disk, for a caller that will decode them.
     """
     options = options or SourceOptions()
     if options.crs:
@@ -40,51 +48,66 @@ def scan(sources: Sources, options: SourceOptions | None = None) -> Iterator[Rec
     for source, items in [(source, _open(source, options)) for source in as_paths(sources)]:
         item = None
         for item in items:
-            yield item if isinstance(item, Problem) else _read(item, options, track)
+            if isinstance(item, Problem):
+                yield item
+            elif is_video(item.path) and not item.origin:
+                yield from scan_video(item.path, track, keep_frames=keep_frames)
+            else:
+                yield _read(item, options, track)
         if item is None:
-            yield Problem(source, "no images", "it holds no JPEG, PNG, WebP, TIFF or HEIC images")
+            yield Problem(source, "no images", f"it holds no {FORMAT_NAMES} images")
 
 
-def _open(source: Path, options: SourceOptions) -> Iterator[Entry | Problem]:
+def _open(source: Path, options: SourceOptions) -> Iterator[SourceImage | Problem]:
     if os.path.isdir(source):  # noqa: PTH112 - Path's tests raise where access is denied.
-        return Walk(options).entries(source)
+        return Walk(options, videos=True).entries(source)
     parts, suffix = find_parts(source), source.suffix.lower()
     if not parts and not os.path.exists(source):  # noqa: PTH110
         raise InputError(f"{source}: no such file or folder")
     if suffix in _OTHER_TABLES:
-        raise InputError(f"{source}: save this table as CSV, GeoJSON or Parquet")
+        raise InputError(f"{source}: save this table as CSV, XLSX, GeoJSON or Parquet")
+    if suffix in UNSTITCHED:
+        return iter([unsupported(source)])
     if suffix == ".gpx":
-        raise InputError(f"{source}: give a track with --gpx, and the photos as the source")
-    return Table(source, options).entries() if suffix in READERS else iter([Entry(source, parts=parts)])
+        raise InputError(f"{source}: give a track with --gpx, and the photos or video as the source")
+    return Table(source, options).entries() if suffix in READERS else iter([SourceImage(source, parts=parts)])
 
 
-def _read(entry: Entry, options: SourceOptions, track: Track | None) -> Record | Problem:
+def _read(image: SourceImage, options: SourceOptions, track: Track | None) -> Record | Problem:
     picture = None
     try:
-        named = Facts() if entry.facts.position else read_at_name(entry.path.name, options.crs)
-        stated = entry.facts.over(named)
+        named = Facts() if image.facts.position else read_at_name(image.path.name, options.crs)
+        stated = image.facts.over(named)
+        sidecar = read_sidecar(image.path)
         # The tags' position is kept apart, as the one witness to a table whose two columns are swapped.
-        picture, facts = read_entry(entry._replace(facts=stated._replace(position=None)))
+        picture, facts = read_image(image._replace(facts=stated._replace(position=None).over(sidecar)))
+        if named.heading_deg is not None and image.facts.heading_deg is None and is_sf_xl_crop(picture):
+            facts = facts._replace(heading_deg=sf_xl_heading_deg(named.heading_deg))
         lat, lon = _position(stated.position, facts, track)
-        content = fingerprint(
-            [path for _, path in sorted(entry.parts.files.items())] if entry.parts else [entry.path]
-        )
+        content = picture_fingerprint(picture)
     except UnusableError as error:
-        part = error.path.name if error.path and error.path != entry.path else ""
-        detail = ": ".join(filter(None, [entry.origin, part, error.detail]))
-        return Problem(entry.path, error.reason, detail, picture)
+        part = error.path.name if error.path and error.path != image.path else ""
+        detail = ": ".join(filter(None, [image.origin, part, error.detail]))
+        return Problem(image.path, error.reason, detail, picture)
     return Record(
         id=facts.id or content,
         fingerprint=content,
         picture=picture,
         lat=lat,
         lon=lon,
-        heading_deg=None if facts.heading_deg is None else facts.heading_deg % 360,
-        altitude_m=facts.altitude_m,
+        heading_deg=_heading_deg(facts, lat, lon),
         captured_at=facts.captured_at,
         credit=facts.credit,
         licence=facts.licence,
     )
+
+
+def _heading_deg(facts: Facts, lat: float, lon: float) -> float | None:
+    if facts.heading_deg is not None:
+        return facts.heading_deg % 360
+    if facts.magnetic_heading_deg is not None:
+        return round(facts.magnetic_heading_deg + declination_deg(lat, lon, facts.captured_at), 2) % 360
+    return None
 
 
 def _position(stated: tuple[float, float] | None, tags: Facts, track: Track | None) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _YEAR_FIRST = re.compile(r"(?P<y>\d{4})(?:[-:/.](?P<m>\d\d?)(?:[-:/.](?P<d>\d\d?))?)?(?P<clock>[T ].*)?")
@@ -12,6 +12,9 @@ _DAY_FIRST = re.compile(
 )
 _EITHER_FIRST = re.compile(r"(\d\d?)[-/](\d\d?)[-/](\d{4})([T ].*)?")
 _UNIX = re.compile(r"(\d{10})(\d{3})?(?:\.\d+)?")
+_SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")
+_SERIAL_EPOCH = datetime.fromisoformat("1899-12-30")
+"""Spreadsheets count days from here, and save the count where a cell has lost its date format."""
 _TWELVE_HOURS = re.compile(r"(\d\d?)(:[\d:.]+) ?([ap])m", re.IGNORECASE)
 _ADVICE = "write it like 2024-01-31 15:30:00"
 
@@ -27,6 +30,9 @@ def parse_time(value: object, day_first: bool | None = None) -> str:
     text = str(value)
     if match := _UNIX.fullmatch(text):
         return datetime.fromtimestamp(float(text) / (1000 if match[2] else 1), UTC).isoformat()
+    if match := _SERIAL.fullmatch(text):
+        time = _SERIAL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+        return (time if match[1] else time.date()).isoformat()
     if match := _EITHER_FIRST.fullmatch(text):
         shown = shows_day_first(text)
         if shown is None and day_first is None and int(match[1]) != int(match[2]):

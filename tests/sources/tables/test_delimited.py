@@ -44,13 +44,28 @@ def test_tables_as_people_save_them(table, text):
         ("a.jpg,51.5,-0.1\n", "no column names the images"),
         ("path,lat,lon,Lat\na.jpg,1,2,3\n", "two columns"),
         ('path,lat,lon\na.jpg,1,2\n"b.jpg,1,2\nc.jpg,1,2\n', "row 3.*quotation"),
-        ("path,lat,lon\né.jpg,1,2\n".encode("cp1252"), "save it as UTF-8"),
-        ("path,lat,lon\na.jpg,1,2\n".encode("utf-16"), "save it as UTF-8"),
+        ("path,lat,lon\n東京、駅.jpg,1,2\n".encode("shift-jis"), "save it as UTF-8"),
     ],
 )
 def test_unusable_tables_name_the_cause(table, text, cause):
     with pytest.raises(InputError, match=cause):
         table(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "credit", ["é", "Société", "Crème brûlée à Nîmes", "Jørn Åse ©", "Müller ß €", "ñ ÃO"]
+)
+def test_every_encoding_that_excel_saves_gives_the_same_rows(table, photo, encoding, credit):
+    photo("café.jpg")
+    rows = "path,lat,lon,credit\r\n" + "a.jpg,1,2,\r\n" * 300 + f"café.jpg,1,2,{credit}\r\n"
+    for text in (rows, f"path,lat,lon,credit\r\ncafé.jpg,1,2,{credit}"):
+        assert table(text.encode(encoding))[-1].credit == credit
+
+
+@pytest.mark.parametrize("credit", ["東京", "Иван", "😀😀😀 ¯\\_(ツ)_/¯", "Ã©", "a\x1b[2Jb", "§¶†‡ ±±± ¿¡"])
+def test_unusual_utf_8_is_not_taken_for_another_encoding(table, credit):
+    assert table(f"path,lat,lon,credit\na.jpg,1,2,{credit}\n")[0].credit == credit
 
 
 def test_unquoted_decimal_commas_are_not_read_as_columns(table):

@@ -26,8 +26,8 @@ _NAMES = {
     "heading": "heading poseheadingdegrees compassangle ca azimuth bearing gpsimgdirection direction yaw",
     "pitch": "posepitchdegrees pitch",
     "roll": "poserolldegrees roll",
-    "altitude": "altitude alt elevation ele gpsaltitude",
-    "altitude_ref": "gpsaltituderef",
+    "gps_heading": "gpsimgdirection",
+    "gps_heading_ref": "gpsimgdirectionref",
     "captured_at": "capturedat capturetime capturedate takenat datetaken subsecdatetimeoriginal "
     "datetimeoriginal datetime timestamp date",
     "time": "time",
@@ -96,6 +96,11 @@ class Columns:
                     row[field] = value
                     break
         return row
+
+
+def header_rank(columns: Columns, row_number: int) -> tuple[int, int, int]:
+    """Rank a row as a table's header: by the names that are known, then by being early, then by its length."""
+    return len(columns.places), -row_number, len(columns.header)
 
 
 @dataclass(frozen=True, slots=True)

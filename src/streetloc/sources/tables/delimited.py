@@ -2,16 +2,19 @@
 
 import csv
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from streetloc.errors import InputError
 from streetloc.sources.documents import reading
 from streetloc.sources.limits import MAX_TABLE_BYTES
-from streetloc.sources.tables.columns import Columns, Row, Sheet
+from streetloc.sources.tables.columns import Columns, Row, Sheet, header_rank
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""What Excel saves. Given a wider choice, a guess from a few accented names is often wrong."""
 
 
 def read_delimited(path: Path) -> Sheet:
@@ -28,7 +31,7 @@ def read_delimited(path: Path) -> Sheet:
         raise failure
     columns, header_number, separator = max(
         candidates,
-        key=lambda candidate: (len(candidate[0].places), -candidate[1], len(candidate[0].header)),
+        key=lambda candidate: header_rank(*candidate[:2]),
         default=(Columns([]), 0, ","),
     )
 
@@ -46,10 +49,23 @@ def read_delimited(path: Path) -> Sheet:
 def records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Yield rows with the numbers that a spreadsheet shows."""
     number = 0
-    with reading(path, MAX_TABLE_BYTES), path.open(encoding="utf-8-sig", newline="") as file:
+    with (
+        reading(path, MAX_TABLE_BYTES),
+        path.open(encoding=_encoding(path, path.stat().st_mtime_ns, path.stat().st_size), newline="") as file,
+    ):
         try:
             for cells in csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True):
                 number += 1
                 yield number, cells
         except csv.Error as error:
             raise InputError(f"{path}: row {number + 1}: {error}; check its quotation marks") from None
+
+
+@lru_cache(maxsize=4)
+def _encoding(path: Path, _modified_ns: int, _size: int) -> str:
+    import charset_normalizer
+
+    found = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
+    if found is None:
+        raise InputError(f"{path}: it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
+    return found.encoding.replace("utf_8", "utf_8_sig")

@@ -4,7 +4,7 @@ import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.geodesy import distance_m, to_lat_lon, to_xyz
-from streetloc.sources.entry import UnusableError
+from streetloc.sources.claims import UnusableError
 
 _MIN_REACH_M = 50_000
 _REACH_IN_SPREADS = 20

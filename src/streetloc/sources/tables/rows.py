@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from streetloc.escaping import safe_cell
+from streetloc.sources.claims import Facts, UnusableError, tagged_heading
 from streetloc.sources.coordinates import ReferenceSystem, checked
-from streetloc.sources.entry import Facts, UnusableError
 from streetloc.sources.numbers import parse_degrees, parse_length, parse_number
 from streetloc.sources.tables.columns import Row
 from streetloc.sources.times import parse_time
@@ -63,15 +63,17 @@ def row_facts(row: Row, position: tuple[float, float] | None, day_first: bool | 
     """Return all that a row claims."""
     if "time" in row and ":" not in str(row.get("captured_at", "")):
         row = row | {"captured_at": f"{row.get('captured_at', '')} {row['time']}".strip()}
-    altitude = _field(row, "altitude", _altitude)
-    below_sea = str(row.get("altitude_ref", "")).lower().startswith(("1", "below"))
-    return Facts(
+    if row.get("heading") == row.get("gps_heading"):
+        heading = tagged_heading(
+            _field(row, "heading", _degrees_or_point), str(row.get("gps_heading_ref", ""))
+        )
+    else:
+        heading = Facts(heading_deg=_field(row, "heading", _heading))
+    return heading._replace(
         id=_field(row, "id", _text),
         position=position,
-        heading_deg=_field(row, "heading", _heading),
         pitch_deg=_field(row, "pitch", parse_degrees),
         roll_deg=_field(row, "roll", parse_degrees),
-        altitude_m=-abs(altitude) if altitude and below_sea else altitude,
         captured_at=_field(row, "captured_at", partial(parse_time, day_first=day_first)),
         credit=_field(row, "credit", _text),
         licence=_field(row, "licence", _text),
@@ -124,17 +126,15 @@ def _point(value: object) -> tuple[float, float]:
     raise ValueError("is not a point")
 
 
+def _degrees_or_point(value: object) -> float:
+    point = str(value).lower()
+    return 45.0 * _COMPASS.index(point) if point in _COMPASS else parse_degrees(value)
+
+
 def _heading(value: object) -> float:
-    if (point := str(value).lower()) in _COMPASS:
-        return 45.0 * _COMPASS.index(point)
-    if abs(degrees := parse_degrees(value)) > 360:
+    if abs(degrees := _degrees_or_point(value)) > 360:
         raise ValueError("is not between -360 and 360 degrees")
     return degrees
-
-
-def _altitude(value: object) -> float:
-    length, side = re.subn(r" (above|below) sea level$", "", text := str(value).lower())
-    return -abs(parse_length(length)) if side and "below" in text else parse_length(length)
 
 
 def _panorama(value: object) -> bool:

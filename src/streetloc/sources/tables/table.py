@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from streetloc.errors import InputError
+from streetloc.sources.claims import SourceImage, UnusableError
 from streetloc.sources.coordinates import reference_system
-from streetloc.sources.entry import Entry, UnusableError
 from streetloc.sources.files import is_image_name
 from streetloc.sources.limits import MAX_ROWS
 from streetloc.sources.options import SourceOptions
@@ -23,10 +23,12 @@ from streetloc.sources.tables.geojson import read_geojson
 from streetloc.sources.tables.outliers import find_outliers
 from streetloc.sources.tables.parquet import read_parquet
 from streetloc.sources.tables.rows import row_facts, row_path, row_position
+from streetloc.sources.tables.workbook import read_workbook
 from streetloc.sources.times import shows_day_first
 
 READERS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], read_delimited),
+    **dict.fromkeys([".xlsx", ".xlsm"], read_workbook),
     **dict.fromkeys([".geojson", ".json"], read_geojson),
     **dict.fromkeys([".parquet", ".geoparquet", ".pq"], read_parquet),
 }
@@ -46,8 +48,8 @@ class Table:
         self._system = reference_system(crs) if crs else None
         self._survey(keep_outliers=options.keep_outliers)
 
-    def entries(self) -> Iterator[Entry | Problem]:
-        """Yield an entry or a problem for each row."""
+    def entries(self) -> Iterator[SourceImage | Problem]:
+        """Yield an image or a problem for each row."""
         for index, (label, row) in enumerate(self._sheet.rows()):
             origin, path = f"{self.path.name} {label}", row_path(row, self.path.parent)
             try:
@@ -59,7 +61,7 @@ class Table:
             except UnusableError as error:
                 yield Problem(path or self.path, error.reason, f"{origin}: {error.detail}")
             else:
-                yield Entry(path, facts, origin, find_parts(path))
+                yield SourceImage(path, facts, origin, find_parts(path))
 
     def _check_columns(self, *, needs_position: bool) -> None:
         columns = self._sheet.columns

@@ -25,9 +25,9 @@ class Facts(NamedTuple):
     id: str | None = None
     position: tuple[float, float] | None = None
     heading_deg: float | None = None
+    magnetic_heading_deg: float | None = None
     pitch_deg: float | None = None
     roll_deg: float | None = None
-    altitude_m: float | None = None
     captured_at: str | None = None
     credit: str | None = None
     licence: str | None = None
@@ -35,9 +35,18 @@ class Facts(NamedTuple):
 
     def over(self, weaker: "Facts") -> "Facts":
         """Fill what is unknown here from `weaker`."""
+        if self.magnetic_heading_deg is not None:
+            weaker = weaker._replace(heading_deg=None)
         return Facts._make(
             theirs if mine is None else mine for mine, theirs in zip(self, weaker, strict=True)
         )
+
+
+def tagged_heading(degrees: float | None, reference: str) -> Facts:
+    """Return the claim of `GPSImgDirection` and its `Ref`. A phone without a heading writes one out of range."""
+    if degrees is None or not 0 <= degrees <= 360:
+        return Facts()
+    return Facts(magnetic_heading_deg=degrees) if reference[:1] in ("M", "m") else Facts(heading_deg=degrees)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +58,7 @@ class Parts:
     is_cube: bool
 
 
-class Entry(NamedTuple):
+class SourceImage(NamedTuple):
     """An image to read, with the claims that outrank its tags. `origin` names its table row."""
 
     path: Path
