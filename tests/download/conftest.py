@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -31,6 +32,52 @@ def error(status, message):
     return status, {"error": {"message": message, "type": "MLYApiException"}}
 
 
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(tag, value):
+    return (
+        varint(tag << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(tag << 3 | 2) + varint(len(value)) + value
+    )
+
+
+def vector_tile(name, layer, pictures, properties):
+    """Encode the pictures in the tile "zoom/x/y" as the Mapbox Vector Tile specification says."""
+    zoom, left, top = map(int, name.split("/"))
+    keys, values, features = {}, {}, b""
+    for picture in pictures:
+        x = ((picture["lon"] + 180) / 360 * 2**zoom - left) * 4096
+        y = (
+            (1 - math.log(math.tan(math.radians(45 + picture["lat"] / 2))) / math.pi) / 2 * 2**zoom - top
+        ) * 4096
+        if 0 <= x < 4096 and 0 <= y < 4096:
+            tags = b""
+            for key, value in properties(picture).items():
+                coded = (
+                    field(1, value.encode())
+                    if isinstance(value, str)
+                    else field(7 if isinstance(value, bool) else 4, int(value))
+                )
+                tags += varint(keys.setdefault(key, len(keys))) + varint(
+                    values.setdefault(coded, len(values))
+                )
+            features += field(
+                2,
+                field(2, tags)
+                + field(3, 1)
+                + field(4, b"\x09" + varint(2 * round(x)) + varint(2 * round(y))),
+            )
+    names = b"".join([*(field(3, key.encode()) for key in keys), *(field(4, value) for value in values)])
+    return (
+        field(3, field(15, 2) + field(1, layer.encode()) + features + names + field(5, 4096))
+        if features
+        else b""
+    )
+
+
 class World:
     """The servers' content. `faults[path]` are answers to give first; `log` has (path, query, headers)."""
 
@@ -40,6 +87,7 @@ class World:
     def __init__(self, folder):
         self.folder, self.pictures, self.places, self.ways = folder, {}, {}, []
         self.faults, self.log, self.page_size, self.heavy = defaultdict(list), [], None, 10**6
+        self.is_catalogue, self.sampled, self.items_sent = True, 1, 0
         self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), self.handler()) for _ in range(2)]
         self.url, self.files = (f"http://127.0.0.1:{server.server_port}" for server in self.servers)
         self.urls = {
@@ -72,13 +120,26 @@ class World:
         return [p for p in self.pictures.values() if west <= p["lon"] <= east and south <= p["lat"] <= north]
 
     def file_url(self, picture, size):
-        return f"{self.files}/files/{quote(picture['id'], safe='').replace('.', '%2E')}?size={size}"
+        host = picture.get("host", self.files)
+        return f"{host}/files/{quote(picture['id'], safe='').replace('.', '%2E')}?size={size}"
 
-    def panoramax(self, _path, query, _headers):
+    def panoramax(self, path, query, _headers):
+        if path.startswith("map/"):
+            kinds = {True: "equirectangular", False: "flat"}
+            return 200, vector_tile(
+                path[4:-4],
+                "pictures",
+                self.pictures.values(),
+                lambda p: {"id": p["id"], "type": kinds[p["pano"]]},
+            )
+        if "filter" in query and not (self.is_catalogue and query["filter"] == "field_of_view=360"):
+            return 400, {"message": "Unsupported filter parameter"}
         limit, start = int(query.get("limit", 10)), int(query.get("start", 0))
         if not 1 <= limit <= 10_000:
             return 400, {"message": "Parameter limit must be between 1 and 10000"}
-        found, end = self.within(query["bbox"]), start + (self.page_size or limit)
+        found = [p for p in self.within(query["bbox"]) if p["pano"] or "filter" not in query]
+        end = start + (self.page_size or limit)
+        self.items_sent += len(found[start:end])
         onward = {"rel": "next", "href": f"search?bbox={query['bbox']}&start={end}"}
         links = [{"rel": "root", "href": self.url}] + [onward] * bool(self.page_size and end < len(found))
         return 200, {
@@ -109,12 +170,24 @@ class World:
         fields = query.get("fields", "id,geometry").split(",")
         if path != "images":
             return 200, self.entity(self.pictures[path], fields)
+        if "image_ids" in query:
+            ids = query["image_ids"].split(",")
+            if any(self.pictures[name].get("deleted") for name in ids):
+                return error(400, "Unsupported get request")
+            return 200, {"data": [self.entity(self.pictures[name], fields) for name in ids]}
         west, south, east, north = map(float, query["bbox"].split(","))
         if max(east - west, north - south) >= 0.01 or int(query["limit"]) > 2000:
             return error(400, "Bounding box area or limit is too large")
         if len(found := self.within(query["bbox"])) > self.heavy:
             return error(500, "Please reduce the amount of data you're asking for, then retry your request")
-        return 200, {"data": [self.entity(p, fields) for p in found[: int(query["limit"])]]}
+        return 200, {"data": [self.entity(p, fields) for p in found[:: self.sampled][: int(query["limit"])]]}
+
+    def tiles(self, path, query, _headers):
+        if query.get("access_token") != self.token:
+            return error(401, "Invalid access token")
+        return 200, vector_tile(
+            path, "image", self.pictures.values(), lambda p: {"id": int(p["id"]), "is_pano": p["pano"]}
+        )
 
     def entity(self, p, fields):
         known = {

@@ -33,6 +33,17 @@ def test_the_summary_counts_the_pictures_and_gives_the_next_command(world):
     ]
 
 
+def test_a_point_s_box_and_the_size_of_the_transfer_are_announced(world):
+    world.places["Soho"] = {"display_name": "Soho", "boundingbox": ["48.845", "48.855", "2.345", "2.355"]}
+    world.add("a", 0)
+    world.add("b", 30)
+    lines = run(world, "--place", "Soho", "--no-roads", "--dry-run").stderr
+    # 0.012° is 1,334 m northwards and 880 m eastwards here.
+    assert "Area: Soho, 1.18 km². It has no outline" in lines
+    assert "--box 2.3440,48.8440,2.3560,48.8560" in lines
+    assert "To transfer: 2 pictures, roughly 1.0 MB." in lines
+
+
 def test_a_failed_picture_makes_the_command_fail(world):
     world.add("a", 0)
     world.faults["/files/a"] = [(404, b"")]

@@ -48,6 +48,31 @@ def test_a_wide_box_and_a_search_that_is_too_heavy_are_split(world):
     assert (report.downloaded, report.failures) == (6, ())
 
 
+@pytest.mark.parametrize(("panoramas_only", "count"), [(False, 119), (True, 59)])
+def test_pictures_that_a_search_leaves_out_are_found_through_the_coverage(
+    world, caplog, panoramas_only, count
+):
+    caplog.set_level(logging.DEBUG)
+    world.sampled = 10
+    for number in range(120):
+        world.add(str(2**53 + number), 2 * number - 50, pano=bool(number % 2), deleted=number == 3)
+    report = world.download(
+        service="mapillary",
+        mapillary_tiles_url=f"{world.url}/tiles",
+        dry_run=True,
+        panoramas_only=panoramas_only,
+    )
+    assert (report.found, report.unusable) == (count, 1)
+    assert "/tiles/14/" in caplog.text
+    assert "secret" not in caplog.text
+
+
+def test_coverage_that_is_no_vector_tile_is_named(world):
+    world.tiles = lambda *_: (200, b"<html>Log in</html>")
+    with pytest.raises(DownloadError, match="not a vector tile"):
+        world.download(service="mapillary", mapillary_tiles_url=f"{world.url}/tiles")
+
+
 def test_the_token_reaches_the_api_and_nothing_else(world, caplog):
     caplog.set_level(logging.DEBUG)
     world.add("1", 0)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from streetloc.download.options import DownloadOptions
 from streetloc.download.panoramax import Panoramax
+from streetloc.sources.scan import scan
 
 
 def test_a_catalogue_s_pages_are_followed(world):
@@ -41,6 +42,38 @@ def test_a_partial_panorama_does_not_replace_a_whole_one(world):
     world.add("half", 0, stac={"pers:interior_orientation": camera})
     world.add("whole", 2, year=2019)
     assert world.download().downloaded == 2
+
+
+@pytest.mark.parametrize(
+    ("yaw", "pitch", "roll", "heading"),
+    [(120, 2, -1, 330), (120, 0, -1, 90), (120, 2, None, 90), (90.3, 2, -1, 90)],
+)
+def test_the_yaw_turns_a_panorama_only_as_part_of_a_whole_pose(world, yaw, pitch, roll, heading):
+    world.add("a", 0, heading=90, stac={"pers:yaw": yaw, "pers:pitch": pitch, "pers:roll": roll})
+    (record,) = scan(world.download().table)
+    assert record.heading_deg == heading
+
+
+@pytest.mark.parametrize(("is_catalogue", "sent"), [(True, 1), (False, 2)])
+def test_flat_photos_are_left_out_by_a_server_that_can(world, is_catalogue, sent):
+    world.is_catalogue = is_catalogue
+    world.add("a", 0)
+    world.add("b", 20, pano=False)
+    assert (world.download(panoramas_only=True).downloaded, world.items_sent) == (1, sent)
+
+
+@pytest.mark.parametrize("has_map", [True, False])
+def test_after_one_full_page_dense_boxes_are_split_before_they_are_searched(world, monkeypatch, has_map):
+    for module in ("service", "panoramax"):
+        monkeypatch.setattr(f"streetloc.download.{module}.SEARCH_LIMIT", 50)
+    monkeypatch.setattr("streetloc.download.client._WORKERS", 1)
+    if not has_map:
+        search = world.panoramax
+        world.panoramax = lambda path, *rest: search(path, *rest) if path == "search" else (404, b"")
+    for number in range(600):
+        world.add(str(number), number % 60 * 41 + 3, number // 60 * 31 + 3)
+    assert world.download((2.35, 48.85, 2.385, 48.853), dry_run=True).found == 600
+    assert (world.items_sent <= 600 + 2 * 50) == has_map
 
 
 JSON = st.recursive(

@@ -132,11 +132,25 @@ def test_a_failed_picture_is_counted_and_a_neighbour_takes_its_place(world, monk
     assert [file.name for file in (world.folder / "images").iterdir()] == ["panoramax-old.jpg"]
 
 
-def test_a_service_that_is_down_ends_the_run_early(world):
-    street(world, 12)
-    world.faults.update({f"/files/{name}": [(503, b"")] * 9 for name in world.pictures})
-    with pytest.raises(DownloadError, match=r"HTTP 503.*resume"):
-        world.download()
+def test_a_dead_host_is_given_up_and_costs_the_others_nothing(world):
+    for number in range(60):
+        world.add(f"dead{number}", number % 10 * 15, number // 10 * 15, host=world.url)
+        world.add(f"live{number}", number % 10 * 15 + 1, number // 10 * 15, year=2025 if number % 2 else 2019)
+        world.faults[f"/files/dead{number}"] = [(503, b"")] * 9
+    report = world.download()
+    assert ids(report) == sorted(f"live{number}" for number in range(60))
+    assert len(report.failures) == 30
+    assert len({name for name in world.transferred() if name.startswith("dead")}) < 15
+
+
+@both_services
+def test_an_unfinished_download_keeps_its_listing_and_a_finished_one_does_not(world, service):
+    street(world)
+    world.faults["/files/01"] = [(404, b"")]
+    assert world.download(service=service).downloaded == 3
+    world.add("new", 100)
+    assert world.download(service=service).found == 4
+    assert world.download(service=service).found == 5
 
 
 def test_a_failed_search_is_counted_and_the_rest_of_the_area_is_taken(world):

@@ -1,6 +1,7 @@
 """`streetloc download`."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -37,6 +38,7 @@ def download(
     ] = _DEFAULT.max_pictures,
     panoramax_url: _Server = _DEFAULT.panoramax_url,
     mapillary_url: _Server = _DEFAULT.mapillary_url,
+    mapillary_tiles_url: Annotated[str | None, typer.Option(metavar="URL", rich_help_panel="Servers")] = None,
     nominatim_url: _Server = _DEFAULT.nominatim_url,
     overpass_url: _Server = _DEFAULT.overpass_url,
 ) -> None:
@@ -54,13 +56,14 @@ def download(
         max_pictures=max_pictures,
         panoramax_url=panoramax_url,
         mapillary_url=mapillary_url,
+        mapillary_tiles_url=mapillary_tiles_url,
         nominatim_url=nominatim_url,
         overpass_url=overpass_url,
     )
     from streetloc.download import run
 
     with bars() as progress:
-        report = run.download_imagery(folder, where, options, progress)
+        report = run.download_imagery(folder, where, options, progress, partial(typer.echo, err=True))
     typer.echo(f"Found {report.found:,} pictures in {report.area}.")
     done = "to download" if dry_run else "downloaded"
     typer.echo(

@@ -1,10 +1,13 @@
 """Requests that retry, give way to rate limits and take only so much."""
 
 import json
+import logging
 import random
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from importlib.metadata import version
 from threading import Event
@@ -42,6 +45,28 @@ class TooDenseError(DownloadError):
     """The server found a search too heavy, and a smaller one may succeed."""
 
 
+class RefusedError(DownloadError):
+    """The server will not answer this request, however often it is made."""
+
+
+@dataclass
+class _Host:
+    """`failures` counts the requests in a row that used up their attempts, and `cause` is the last one's."""
+
+    quiet_until: float = 0.0
+    failures: int = 0
+    cause: str = ""
+
+
+def _hide_token(record: logging.LogRecord) -> bool:
+    record.msg, record.args = re.sub(r"access_token=[^&\s]+", "access_token=***", record.getMessage()), None
+    return True
+
+
+# It logs each address, and Mapillary's tiles take the token there.
+logging.getLogger("httpx").addFilter(_hide_token)
+
+
 class Client:
     """The connections and the waiting that one download's threads share."""
 
@@ -50,7 +75,7 @@ class Client:
             headers={"User-Agent": USER_AGENT}, timeout=httpx.Timeout(120, connect=15), follow_redirects=True
         )
         self._closed = Event()
-        self._quiet_until = 0.0
+        self._hosts: dict[str, _Host] = defaultdict(_Host)
         self._pool = ThreadPoolExecutor(_WORKERS)
 
     def close(self) -> None:
@@ -61,7 +86,7 @@ class Client:
 
     def get(self, url: str, params: Mapping[str, Any] | None = None, token: str | None = None) -> bytes:
         """Return the body at `url`. `token` goes to that host alone, as httpx drops it on a redirect away."""
-        return self.retry(lambda: self._get_once(url, params, token))
+        return self.retry(url, lambda: self.get_once(url, params, token))
 
     def get_json(self, url: str, params: Mapping[str, Any] | None = None, token: str | None = None) -> Any:
         """Return the parsed JSON at `url`."""
@@ -70,23 +95,33 @@ class Client:
         except (ValueError, RecursionError):
             raise DownloadError(f"{host_of(url)} did not answer with JSON; check its address") from None
 
-    def retry(self, action: Callable[[], R]) -> R:
-        """Run `action`, again after ever longer waits while it raises `BusyError`."""
-        wait_s, attempt = 0.0, 0
+    def retry(self, url: str, action: Callable[[], R]) -> R:
+        """Run `action`, again after ever longer waits while it raises `BusyError`, unless `url`'s host is down."""
+        host, wait_s, attempt = self._hosts[host_of(url)], 0.0, 0
         while True:
-            quiet_s = self._quiet_until - monotonic()
+            quiet_s = host.quiet_until - monotonic()
             if quiet_s > _MAX_WAIT_S:
-                raise BusyError(f"the service asked for a pause of {quiet_s / 60:.0f} minutes")
+                raise BusyError(f"{host_of(url)} asked for a pause of {quiet_s / 60:.0f} minutes")
+            if self.is_down(url):
+                raise BusyError(host.cause)
             self.pause(max(wait_s, quiet_s))
             try:
-                return action()
+                result = action()
             except BusyError as error:
                 # A rate limit holds for every thread, not only for the one that met it.
-                self._quiet_until = max(self._quiet_until, monotonic() + error.limit_s)
+                host.quiet_until = max(host.quiet_until, monotonic() + error.limit_s)
                 attempt += 1
                 if attempt == ATTEMPTS:
+                    host.cause, host.failures = str(error), host.failures + 1
                     raise
                 wait_s = FIRST_WAIT_S * 2 ** (attempt - 1) * random.uniform(1, 1.25)
+            else:
+                host.failures = 0
+                return result
+
+    def is_down(self, url: str) -> bool:
+        """Say whether an address's host has failed so often in a row that it is asked no more."""
+        return self._hosts[host_of(url)].failures >= _BUSY_IN_A_ROW
 
     def pause(self, seconds: float) -> None:
         """Wait, unless the client closes first."""
@@ -94,9 +129,9 @@ class Client:
             raise DownloadError("the download was stopped")
 
     def each(self, job: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R | DownloadError]]:
-        """Yield each item with its result or failure, in order. Raise when the service seems to be down."""
+        """Yield each item with its result or failure, in order."""
         pending: list[tuple[T, Future[R]]] = []
-        queue, busy = iter(items), 0
+        queue = iter(items)
         while True:
             room = range(_WORKERS * 8 - len(pending))
             pending += [(item, self._pool.submit(job, item)) for _, item in zip(room, queue, strict=False)]
@@ -107,12 +142,10 @@ class Client:
                 outcome: R | DownloadError = future.result()
             except DownloadError as error:
                 outcome = error
-            busy = busy + 1 if isinstance(outcome, BusyError) else 0
-            if busy == _BUSY_IN_A_ROW:
-                raise DownloadError(f"{outcome}; run the same command later to resume")
             yield item, outcome
 
-    def _get_once(self, url: str, params: Mapping[str, Any] | None, token: str | None) -> bytes:
+    def get_once(self, url: str, params: Mapping[str, Any] | None = None, token: str | None = None) -> bytes:
+        """Do as `get` does, in one attempt."""
         body, deadline = bytearray(), monotonic() + _MAX_TRANSFER_S
         headers = {"Authorization": f"OAuth {token}"} if token else {}
         try:
@@ -156,13 +189,16 @@ def refusal(url: str, status: int, headers: Mapping[str, str], text: str) -> Dow
     return (
         BusyError(message)
         if status >= 500 or status == httpx.codes.REQUEST_TIMEOUT
-        else DownloadError(message)
+        else RefusedError(message)
     )
 
 
 def host_of(url: str) -> str:
     """Name a server without the rest of its address, which may hold a password or a signature."""
-    return httpx.URL(url).netloc.decode()
+    try:
+        return httpx.URL(url).netloc.decode()
+    except (httpx.InvalidURL, ValueError):
+        return ""
 
 
 def check_url(url: str) -> str:

@@ -12,6 +12,7 @@ class DownloadOptions:
     """The choices of a download.
 
     `roads` is a road file to thin along, True to fetch one, or False to thin by distance alone.
+    `mapillary_tiles_url` is by default the public one with the public API, and none with another.
     `dry_run` lists and thins the pictures but transfers none.
     """
 
@@ -26,3 +27,4 @@ class DownloadOptions:
     mapillary_url: str = "https://graph.mapillary.com"
     nominatim_url: str = "https://nominatim.openstreetmap.org"
     overpass_url: str = "https://overpass-api.de/api"
+    mapillary_tiles_url: str | None = None

@@ -45,7 +45,7 @@ def fetch_roads(shape: Any, path: Path, client: Client, url: str) -> None:
             ) from None
 
     with _settings(url):
-        graph = client.retry(request)
+        graph = client.retry(url, request)
     if graph is None:
         return
     if path.exists():

@@ -1,6 +1,6 @@
 """A download from start to end: find the area, list it, thin the list, and transfer what is left."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import compress
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 from filelock import FileLock, Timeout
+from rich.filesize import decimal
 
 from streetloc.download.area import Area, Box, find_area
 from streetloc.download.client import BusyError, Client, TooDenseError, check_url
@@ -22,10 +23,11 @@ from streetloc.download.folder import (
     to_row,
     write_table,
 )
+from streetloc.download.listings import forget_listings, kept_listing
 from streetloc.download.mapillary import Mapillary
 from streetloc.download.options import DownloadOptions
 from streetloc.download.panoramax import Panoramax
-from streetloc.download.service import Service, Shot, list_box
+from streetloc.download.service import Service, Shot
 from streetloc.drafts import replacing
 from streetloc.errors import DownloadError, InputError
 from streetloc.escaping import safe_line
@@ -37,6 +39,8 @@ from streetloc.sources.files import open_image
 from streetloc.sources.limits import MAX_ROWS
 
 _SERVICES: dict[str, type[Panoramax | Mapillary]] = {"panoramax": Panoramax, "mapillary": Mapillary}
+_COPY_MB, _ORIGINAL_MB = 0.5, 5
+_ROUNDS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +68,12 @@ def download_imagery(
     where: str | Box,
     options: DownloadOptions = DownloadOptions(),  # noqa: B008
     progress: Progress = silent,
+    announce: Callable[[str], None] = lambda _: None,
 ) -> DownloadReport:
     """Fill `folder` with the pictures and roads of a place name or a (west, south, east, north) box.
 
     Calling it again resumes, or adds another area or service. Single failures are in the report.
+    `announce` gets a line on the area before it is listed, and one on the transfer before it starts.
     """
     folder = Path(folder)
     check_spacing(options.spacing_m)
@@ -79,13 +85,16 @@ def download_imagery(
     with closing(Client()) as client:
         service = _SERVICES[options.service](client, options)
         area = find_area(where, client, options.nominatim_url)
+        announce(_describe(area))
         with _writing(folder):
-            job = _Job(folder, options, client, service, progress, read_table(folder))
+            job = _Job(folder, options, client, service, progress, announce, read_table(folder))
             shots, unusable = job.list_area(area)
             if options.roads is True and (roads_path := job.fetch_roads(area, overpass_url)):
                 roads = read_roads(roads_path)
             new = {path: shot for path, shot in shots.items() if path not in job.rows}
             downloaded, lost = job.transfer(new, roads)
+            if not (options.dry_run or job.failures):
+                forget_listings(folder)
     counts = len(shots), len(shots) - len(new), len(new) - downloaded - lost, downloaded, unusable
     return DownloadReport(area.name, folder / TABLE_NAME, roads_path, *counts, tuple(job.failures))
 
@@ -99,6 +108,7 @@ class _Job:
     client: Client
     service: Service
     progress: Progress
+    announce: Callable[[str], None]
     rows: dict[str, Row]
     failures: list[str] = field(default_factory=list)
 
@@ -106,7 +116,7 @@ class _Job:
         """Return the area's pictures by their paths, and the number of malformed entries."""
         shots: dict[str, Shot] = {}
         unusable = 0
-        results = self.client.each(lambda tile: list_box(self.service, tile), area.tiles)
+        results = self.client.each(self._list_tile, area.tiles)
         for tile, result in self.progress(results, f"Searching {area.name[:40]}", len(area.tiles)):
             if isinstance(result, BusyError | TooDenseError):
                 self.failures.append(f"search of {','.join(f'{edge:.5f}' for edge in tile)}: {result}")
@@ -125,6 +135,12 @@ class _Job:
             raise DownloadError(self.failures[0] if self.failures else empty)
         return shots, unusable
 
+    def _list_tile(self, tile: Box) -> list[Shot | None]:
+        options = self.options
+        servers = options.panoramax_url, options.mapillary_url, options.mapillary_tiles_url
+        key = options.service, servers, options.panoramas_only, options.full_size, tile
+        return kept_listing(self.folder, key, lambda: self.service.pictures_in(tile))
+
     def fetch_roads(self, area: Area, url: str) -> Path | None:
         """Return the folder's road file, if any. Pictures are worth having even when the roads fail."""
         # OSMnx takes seconds to import.
@@ -141,6 +157,8 @@ class _Job:
     def transfer(self, shots: dict[str, Shot], roads: Roads | None) -> tuple[int, int]:
         """Add the pictures that survive thinning to the table. Count those that arrive and fail."""
         chosen = self._thin(shots, roads)
+        size = decimal(round(len(chosen) * (_ORIGINAL_MB if self.options.full_size else _COPY_MB) * 10**6))
+        self.announce(f"To transfer: {len(chosen):,} pictures, roughly {size}.")
         if self.options.dry_run:
             return len(chosen), 0
         if len(chosen) > self.options.max_pictures:
@@ -149,11 +167,15 @@ class _Job:
                 "raise --max-pictures, or take a smaller area or --panoramas-only"
             )
         before = len(self.rows)
+        lost = 0
         try:
-            if lost := self._save_all(chosen):
+            for _ in range(_ROUNDS):
+                if not (failed := self._save_all(chosen)):
+                    break
+                lost += failed
                 # Neighbours that gave way to a lost picture close the gap that it leaves.
-                others = {path: shot for path, shot in shots.items() if path not in chosen}
-                lost += self._save_all(self._thin(others, roads))
+                shots = {p: s for p, s in shots.items() if p not in chosen and not self.client.is_down(s.url)}
+                chosen = self._thin(shots, roads)
         finally:
             if self.rows:
                 write_table(self.folder, self.rows.values())
@@ -191,6 +213,13 @@ class _Job:
             raise DownloadError(flaw)
         with replacing(path) as partial:
             partial.write_bytes(data)
+
+
+def _describe(area: Area) -> str:
+    west, south, east, north = area.shape.bounds
+    box = f"{west:.4f},{south:.4f},{east:.4f},{north:.4f}"
+    guess = f" It has no outline on the map, so this is a box around it. To narrow it, adjust --box {box}"
+    return f"Area: {area.name}, {area.size_km2:,.2f} km².{guess if area.is_guess else ''}"
 
 
 def _flaw(path: Path, data: bytes | None = None) -> str | None:

@@ -47,7 +47,7 @@ class Video:
 
     def frames(self) -> Iterator[tuple[float, "VideoFrame"]]:
         """Yield each frame with its time."""
-        self.stream.thread_type = "AUTO"
+        self.stream.cctx.thread_type = "AUTO"
         return self._decoded()
 
     def frame_at(self, time_s: float) -> "VideoFrame | None":
@@ -89,7 +89,7 @@ def open_video(path: Path) -> Iterator[Video]:
             av.open(str(path.absolute()), options=_OPTIONS) as container,
         ):
             stream = container.streams.best("video")
-            if not (isinstance(stream, av.VideoStream) and stream.codec_context):
+            if not (isinstance(stream, av.VideoStream) and stream.cctx):
                 raise UnusableError("damaged video", "not a readable video", path)
             yield Video(container, stream)
     except av.FFmpegError:
