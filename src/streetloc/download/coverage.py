@@ -38,7 +38,7 @@ class Coverage:
         (left, top), (right, bottom) = self._tile_at(box[0], box[3]), self._tile_at(box[2], box[1])
         with self._lock:  # Neighbouring boxes are listed at once, and want the same tiles.
             tiles = [self._tile(x, y) for x, y in product(range(left, right + 1), range(top, bottom + 1))]
-        ids, places = [], []
+        ids, places = list[str](), []
         for own_ids, lon_lat, is_panorama in tiles:
             wanted = inside(box, lon_lat) & (is_panorama | (not panoramas_only))
             ids += map(str, own_ids[wanted])
