@@ -13,7 +13,7 @@ from streetloc.sources.tables.columns import Columns, Row, Sheet, header_rank
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 """What Excel saves. Given a wider choice, a guess from a few accented names is often wrong."""
 
 
@@ -62,10 +62,10 @@ def records(path: Path, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 @lru_cache(maxsize=4)
-def _encoding(path: Path, _modified_ns: int, _size: int) -> str:
-    import charset_normalizer
+def _encoding(path: Path, _modified_ns: int, size: int) -> str:
+    import chardet
 
-    found = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
-    if found is None:
-        raise InputError(f"{path}: it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
-    return found.encoding.replace("utf_8", "utf_8_sig")
+    # It names none for a file with stray control codes, which the rows' reader then judges.
+    return (
+        chardet.detect(path.read_bytes(), max_bytes=size, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    )
