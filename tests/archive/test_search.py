@@ -81,18 +81,34 @@ def test_a_broken_build_leaves_the_old_archive_and_resumes(archive, fields, tmp_
             yield item
 
     with pytest.raises(KeyboardInterrupt):
-        streetloc.build_archive(folder, images, progress=interrupt)
+        streetloc.build_archive(folder, images, shrink=True, progress=interrupt)
     assert streetloc.evaluate_archive(folder).images == 21
     loaded, load = [], build.load_item
     monkeypatch.setattr(build, "load_item", lambda *arguments: loaded.append(1) or load(*arguments))
-    built = streetloc.build_archive(folder, images, binary=True)
+    built = streetloc.build_archive(folder, images, binary=True, shrink=True)
     assert (built.images, [problem.reason for problem in built.skipped], len(loaded)) == (
         7,
         ["not an image"],
-        4,
+        4 + 1,  # The second part, and the failure in the first.
     )
     [result] = streetloc.Archive(folder).search([images / "tile_0_0.png"])
     assert result.candidates[0].path == str(images / "tile_0_0.png")
+
+
+def test_a_build_drops_images_only_when_told_to(fields, tmp_path, run):
+    drive, folder = shutil.copytree(fields / "scrub", tmp_path / "drive"), tmp_path / "archive"
+    streetloc.build_archive(folder, [drive, fields / "orchard"])
+    before = (folder / "archive.safetensors").read_bytes()
+    (drive / "tile_0_0.png").write_text("damaged")
+    with pytest.raises(streetloc.InputError, match=r"1 of the archive's 14 images .*tile_0_0.*--shrink"):
+        streetloc.build_archive(folder, [drive, fields / "orchard"])
+    drive.rename(tmp_path / "unmounted")
+    drive.mkdir()
+    with pytest.raises(streetloc.InputError, match="7 of the archive's 14 images"):
+        streetloc.build_archive(folder, [drive, fields / "orchard", fields / "furrows"])
+    assert (folder / "archive.safetensors").read_bytes() == before
+    done = run("archive", "build", folder, drive, fields / "orchard", "--shrink", "--format", "json")
+    assert json.loads(done.stdout)["images"] == 7
 
 
 def test_a_tile_of_a_geotiff_is_found_by_its_id(tmp_path, write_raster):
@@ -101,6 +117,7 @@ def test_a_tile_of_a_geotiff_is_found_by_its_id(tmp_path, write_raster):
     assert streetloc.build_archive(tmp_path / "archive", path, tile_px=64).georeferenced == 3
     [result] = streetloc.Archive(tmp_path / "archive").search([f"{path}#xywh=64,0,64,64"], top=1)
     assert [(found.path, found.window) for found in result.candidates] == [(str(path), (64, 0, 64, 64))]
+    assert streetloc.build_archive(tmp_path / "archive", path, tile_px=96).images == 2
 
 
 def test_mistakes_are_refused(archive, fields, tmp_path):

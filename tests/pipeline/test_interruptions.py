@@ -1,3 +1,4 @@
+import errno
 import json
 import random
 import shutil
@@ -76,16 +77,21 @@ def test_an_interruption_loses_less_than_a_shard(street, folder, quick, interrup
     assert (summary.unchanged, summary.indexed) == (6 + 8, 6)
 
 
-def test_a_full_disk_is_one_error_and_loses_nothing(street, folder, quick, during, contents):
+def test_a_full_disk_is_one_error_and_loses_nothing(street, folder, quick, during, contents, monkeypatch):
+    def write_half(path, content):
+        with path.open("wb") as file:
+            file.write(content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     def fill():
-        (folder / "partial.tmp").symlink_to("/dev/full")
+        monkeypatch.setattr(Path, "write_bytes", write_half)
 
     build(folder, street.table(range(8)), recipe=quick)
-    before, table = contents(folder), street.table(range(14))
+    before, table, write = contents(folder), street.table(range(14)), Path.write_bytes
     with pytest.raises(StoreError, match="No space left on device; the last committed index is unharmed"):
         build(folder, table, progress=during("Indexing", 1, fill))
-    fill()
     with pytest.raises(StoreError, match="No space left"):
         remove(folder, "pic1")
+    monkeypatch.setattr(Path, "write_bytes", write)
     assert contents(folder) == before
     assert build(folder, table).indexed == 6

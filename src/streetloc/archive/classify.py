@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from streetloc.archive.backbone import Backbone, Scene, SceneDescriber
-from streetloc.archive.files import read_file
 from streetloc.archive.items import Item, load_item
 from streetloc.arrays import Floats
+from streetloc.features.whole_images import ImageEncoder, ImageFeatures
 from streetloc.sources.record import Problem
+from streetloc.tensor_files import read_tensors
 
 KIND = "classifier"
 FILE = f"{KIND}.safetensors"
@@ -31,17 +31,17 @@ def classify(
     model: Path | str, images: Iterable[Path | str], *, device: str = "auto"
 ) -> Iterator[Classified]:
     """Yield each image's class, by the folder that `train_scenes` wrote."""
-    facts, head = read_file(Path(model, FILE), KIND)
-    backbone, names = Backbone(**facts["backbone"]), list(map(str, images))
+    facts, head = read_tensors(Path(model, FILE), KIND)
+    encoder, names = ImageEncoder(**facts["backbone"]), list(map(str, images))
     # A tuned backbone lies beside its head, wherever the folder has been moved to.
-    backbone = replace(backbone, model=str(Path(model).resolve())) if facts["tuned"] else backbone
+    encoder = replace(encoder, model=str(Path(model).resolve())) if facts["tuned"] else encoder
 
-    def probabilities(scene: Scene) -> Floats:
-        logits = head["weight"] @ (scene.mean if facts["tuned"] else scene.layers) + head["bias"]
+    def probabilities(features: ImageFeatures) -> Floats:
+        logits = head["weight"] @ (features.mean if facts["tuned"] else features.layers) + head["bias"]
         odds = np.exp(logits - logits.max())
         return np.asarray(odds / odds.sum())
 
-    described = SceneDescriber(backbone, device)(map(Item, names), load_item, probabilities)
+    described = encoder.describe(map(Item, names), load_item, probabilities, device)
     for name, found in zip(names, described, strict=True):
         if isinstance(found, Problem):
             yield Classified(name, error=f"{name}: {found.detail}")

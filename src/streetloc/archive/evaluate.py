@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from streetloc.archive import measures
 from streetloc.archive.labels import read_labels
+from streetloc.archive.space import Space
 from streetloc.archive.stored import StoredArchive
 from streetloc.arrays import Ints
 from streetloc.errors import InputError
@@ -42,42 +44,28 @@ def evaluate_archive(
     """Score by class folders or a table of `labels`. The multi-label measures take the `top` images."""
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}")
-    stored = StoredArchive(Path(archive))
+    stored = StoredArchive.read(Path(archive))
     truth = read_labels([item.id for item in stored.items], labels)
-    space, carried, labelled = stored.space, truth.carried, np.asarray(truth.carried.any(1))
+    space, carried, labelled = Space(stored.arrays), truth.carried, np.asarray(truth.carried.any(1))
     answerable = np.flatnonzero(carried[:, carried.sum(0) > 1].any(1))
     if not len(answerable):
         raise InputError("no two images share a label")
     queries = np.random.default_rng(0).permutation(answerable)[:MAX_QUERIES]
 
-    def score(query: Ints) -> tuple[list[float], dict[str, float]]:
+    def score(query: Ints) -> dict[str, Any]:
         [order] = space.rank(space.expand(space.vectors(query[None])), len(carried))[1]
         order = order[labelled[order] & (order != query)]
         relevant = np.asarray(carried[:, carried[query]].any(1))[order]
-        return [
-            measures.nmrr(relevant),
-            measures.average_precision(relevant),
-            measures.recall_at_top(relevant, 1),
-            *(
-                at(relevant, count)
-                for at in (measures.precision_at, measures.recall_at)
-                for count in _CUTOFFS
-            ),
-            *measures.interpolated_precision(relevant),
-        ], measures.multi_label(carried[query], carried[order[:top]])
+        return {
+            "anmrr": measures.nmrr(relevant),
+            "map": measures.average_precision(relevant),
+            "precision_at": {count: measures.precision_at(relevant, count) for count in _CUTOFFS},
+            "precision_recall": measures.interpolated_precision(relevant),
+            "recall_at": {count: measures.recall_at(relevant, count) for count in _CUTOFFS},
+            "recall_at_top_1_percent": measures.recall_at_top(relevant, 1),
+            "multi_label": measures.multi_label(carried[query], carried[order[:top]]),
+        }
 
-    rows, several = zip(*progress(ordered_map(score, queries), "Searching", len(queries)), strict=True)
-    means = iter(np.mean(rows, 0).round(4).tolist())
-    by_label = {name: round(float(np.mean([row[name] for row in several])), 4) for name in several[0]}
-    return ArchiveEvaluation(
-        images=int(labelled.sum()),
-        queries=len(queries),
-        labels=len(truth.names),
-        anmrr=next(means),
-        map=next(means),
-        recall_at_top_1_percent=next(means),
-        precision_at={count: next(means) for count in _CUTOFFS},
-        recall_at={count: next(means) for count in _CUTOFFS},
-        precision_recall=list(means),
-        multi_label=None if truth.single else by_label,
-    )
+    means = measures.mean_of(list(progress(ordered_map(score, queries), "Searching", len(queries))))
+    means["multi_label"] = None if truth.single else means["multi_label"]
+    return ArchiveEvaluation(int(labelled.sum()), len(queries), len(truth.names), **means)

@@ -56,7 +56,7 @@ def load_item(item: Item, min_pixels: int) -> Pixels | Problem:
     try:
         if is_geotiff(path):
             return read_window(path, item.window, min_pixels)
-        picture = open_picture(path)
+        picture = open_picture(path, panorama=False)
         check_shape(picture)
         return load_pixels(picture, min_pixels)
     except InputError as error:

@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,13 @@ def multi_label(query: Mask, retrieved: Mask) -> dict[str, float]:
         "hamming_loss": (query ^ retrieved).mean(1),
     }
     return {name: float(values.mean()) for name, values in shares.items()}
+
+
+def mean_of(rows: list[Any]) -> Any:
+    """Average the queries' measures, which may be nested in dictionaries, to four decimals."""
+    if isinstance(rows[0], dict):
+        return {name: mean_of([row[name] for row in rows]) for name in rows[0]}
+    return np.mean(rows, 0).round(4).tolist()
 
 
 def _precisions(relevant: Mask) -> Floats:

@@ -12,8 +12,10 @@ import numpy as np
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from streetloc.arrays import Pixels
-from streetloc.errors import InputError, ModelError
+from streetloc.errors import InputError
+from streetloc.extras import needing
 from streetloc.sources.claims import UnusableError
+from streetloc.sources.files import enough_memory
 
 Window = tuple[int, int, int, int]
 MAX_TILES = 1_000_000
@@ -107,15 +109,12 @@ def _read(raster: Any, shape: tuple[int, int], window: object = None) -> Any:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    try:
+    with needing("raster", f"{path} is a GeoTIFF"):
         import rasterio
-    except ImportError:
-        raise ModelError(
-            f'{path} is a GeoTIFF, which needs rasterio: pip install "streetloc[raster]"'
-        ) from None
     try:
         # Another driver could follow a file's references to other files, or to the network.
         with (
+            enough_memory(path),
             rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
             rasterio.open(path.absolute(), driver="GTiff") as raster,
         ):

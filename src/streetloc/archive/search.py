@@ -1,21 +1,21 @@
 """Searching an archive by example, and locating photos among its tiles."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from streetloc.archive.backbone import SceneDescriber
 from streetloc.archive.items import Item, load_item
 from streetloc.archive.rasters import Window
-from streetloc.archive.space import DIMENSIONS, with_feedback
+from streetloc.archive.space import DIMENSIONS, Space, with_feedback
 from streetloc.archive.stored import StoredArchive
 from streetloc.areas import Circle
 from streetloc.arrays import Floats
 from streetloc.errors import InputError, StoreError
 from streetloc.features.runtime import choose_device
+from streetloc.features.whole_images import ImageFeatures
 from streetloc.geodesy import distance_m
 from streetloc.query.results import Candidate, Location, check_top
 from streetloc.sources.record import Problem
@@ -49,7 +49,9 @@ class Archive:
 
     def __init__(self, archive: Path | str, *, device: str = "auto") -> None:
         self._folder, self._device = Path(archive), choose_device(device)
-        self._stored = StoredArchive(self._folder)
+        self._stored = StoredArchive.read(self._folder)
+        self._space = Space(self._stored.arrays)
+        del self._stored.arrays["codes"]  # Faiss has its own copy.
 
     def search(
         self,
@@ -61,7 +63,7 @@ class Archive:
     ) -> Iterator[SearchResult]:
         """Yield what is like each image, and more or less like the examples. Any of them may be a tile's id."""
         check_top(top)
-        space, names = self._stored.space, list(map(str, images))
+        space, names = self._space, list(map(str, images))
         wanted, unwanted = self._examples(more), self._examples(less)
         rejected = {str(Path(name).absolute()) for name in less}
         for name, vector in zip(names, self._vectors(names), strict=True):
@@ -91,7 +93,7 @@ class Archive:
             places = np.array([(item.lat, item.lon) for item in stored.items])
             numbers = numbers[distance_m(near.lat, near.lon, *places.T) <= near.radius_m]
             tiles = tiles[numbers]
-        seen = self._describe(map(Item, names), load_item, lambda scene: cut_sectors(scene.grid, view))
+        seen = self._describe(names, lambda features: cut_sectors(features.grid, view))
         for name, sectors in zip(names, seen, strict=True):
             if isinstance(sectors, Problem):
                 yield Location(name, "error", error=f"{name}: {sectors.detail}")
@@ -104,9 +106,10 @@ class Archive:
                 ]
                 yield Location(name, "uncertain", best[0].lat, best[0].lon, candidates=best)
 
-    @cached_property
-    def _describe(self) -> SceneDescriber:
-        return SceneDescriber(self._stored.backbone, self._device)
+    def _describe(
+        self, names: list[str], keep: Callable[[ImageFeatures], Floats]
+    ) -> Iterator[Floats | Problem]:
+        return self._stored.encoder.describe(map(Item, names), load_item, keep, self._device)
 
     @cached_property
     def _tiles(self) -> dict[str, int]:
@@ -114,15 +117,12 @@ class Archive:
 
     def _vectors(self, names: list[str]) -> Iterator[Floats | Problem]:
         """Yield each image's expanded vector, (1, dimensions)."""
-        space = self._stored.space
         tiles = [self._tiles.get(str(Path(name).absolute())) if "#" in name else None for name in names]
-        files = [Item(name) for name, tile in zip(names, tiles, strict=True) if tile is None]
-        described = (
-            self._describe(files, load_item, lambda s: space.reduce(s.mean[None])) if files else iter(())
-        )
+        files = [name for name, tile in zip(names, tiles, strict=True) if tile is None]
+        described = self._describe(files, lambda features: self._space.reduce(features.mean[None]))
         for tile in tiles:
-            own = next(described) if tile is None else space.vectors(np.array([tile]))
-            yield own if isinstance(own, Problem) else space.expand(own)
+            own = next(described) if tile is None else self._space.vectors(np.array([tile]))
+            yield own if isinstance(own, Problem) else self._space.expand(own)
 
     def _examples(self, images: Sequence[Image]) -> Floats:
         vectors: list[Floats] = [np.zeros((0, 2 * DIMENSIONS), np.float32)]

@@ -1,36 +1,36 @@
 """A stored archive: one file in a folder, replaced in one step."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from streetloc.archive.backbone import Backbone
-from streetloc.archive.files import ARCHIVE, Arrays, read_file, write_file
+from streetloc.archive.files import FILE, KIND
 from streetloc.archive.items import Item
-from streetloc.archive.space import Space
+from streetloc.features.whole_images import ImageEncoder
+from streetloc.tensor_files import Arrays, read_tensors, save_tensors
 
-FILE = f"{ARCHIVE}.safetensors"
 
-
+@dataclass(frozen=True)
 class StoredArchive:
-    """`arrays` also holds the cross-view model and each tile's sectors, if it was built with one."""
+    """`arrays` holds those of a `Space`, and with `cross_view` that model's weights and each tile's sectors."""
 
-    def __init__(self, folder: Path) -> None:
-        facts, self.arrays = read_file(folder / FILE, ARCHIVE)
-        self.backbone = Backbone(**facts["backbone"])
-        self.cross_view: dict[str, Any] | None = facts["cross_view"]
-        self.items = [
-            Item(facts["paths"][path], window and tuple(window), *place)
-            for path, window, *place in facts["items"]
+    encoder: ImageEncoder
+    items: list[Item]
+    arrays: Arrays
+    cross_view: dict[str, Any] | None
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Open an archive."""
+        facts, arrays = read_tensors(folder / FILE, KIND)
+        items = [
+            Item(facts["paths"][n], window and tuple(window), *place) for n, window, *place in facts["items"]
         ]
-        self.space = Space(self.arrays)
-        del self.arrays["codes"]
+        return cls(ImageEncoder(**facts["backbone"]), items, arrays, facts["cross_view"])
 
-
-def write_archive(
-    folder: Path, backbone: Backbone, items: list[Item], arrays: Arrays, cross_view: dict[str, Any] | None
-) -> None:
-    """Write what `StoredArchive` reads."""
-    paths = {path: number for number, path in enumerate(dict.fromkeys(item.path for item in items))}
-    rows = [(paths[item.path], item.window, item.lat, item.lon) for item in items]
-    facts = {"backbone": backbone, "paths": list(paths), "items": rows, "cross_view": cross_view}
-    write_file(folder / FILE, ARCHIVE, facts, arrays)
+    def save(self, folder: Path) -> None:
+        """Replace what the folder held."""
+        paths = {path: n for n, path in enumerate(dict.fromkeys(item.path for item in self.items))}
+        rows = [(paths[item.path], item.window, item.lat, item.lon) for item in self.items]
+        facts = {"backbone": self.encoder, "paths": list(paths), "items": rows, "cross_view": self.cross_view}
+        save_tensors(folder / FILE, KIND, self.arrays, **facts)

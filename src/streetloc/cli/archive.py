@@ -30,6 +30,7 @@ def build(
     cross_view: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="From `train cross-view`, so that `locate` works.")
     ] = None,
+    shrink: Annotated[bool, typer.Option("--shrink", help="Drop images that the sources lack.")] = False,
     output: Output = Format.TEXT,
     device: Device = "auto",
 ) -> None:
@@ -43,6 +44,7 @@ def build(
             stride_px=stride,
             binary=binary,
             cross_view=cross_view,
+            shrink=shrink,
             device=device,
             progress=progress,
         )

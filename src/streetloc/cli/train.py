@@ -1,6 +1,5 @@
 """`streetloc train`."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,10 +15,9 @@ from streetloc.errors import InputError
 app = typer.Typer(no_args_is_help=True, help="Train the weights that recipes and archives use.")
 
 
-def _check_writable(out: Path) -> Path:
-    # The suffix keeps a forgotten argument from overwriting the last source.
-    if out.suffix != ".safetensors" or out.is_dir() or not os.access(out.parent, os.W_OK):
-        raise InputError(f"{out}: name a .safetensors file in a folder that can be written to")
+def _check_suffix(out: Path) -> Path:
+    if out.suffix != ".safetensors":
+        raise InputError(f"{out}: name a .safetensors file")
     return out
 
 
@@ -27,7 +25,7 @@ def _print_scores(scores: Any) -> None:
     print_fields({name: round(value, 3) for name, value in asdict(scores).items()})
 
 
-_Out = Annotated[Path, typer.Argument(help="The safetensors file to write.", callback=_check_writable)]
+_Out = Annotated[Path, typer.Argument(help="The safetensors file to write.", callback=_check_suffix)]
 _Recipe = Annotated[str, typer.Option(metavar="NAME|FILE")]
 _Epochs = Annotated[int, typer.Option(min=1)]
 

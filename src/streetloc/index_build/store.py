@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors.numpy import save
 
+from streetloc.drafts import remove_drafts, rename, replace_file
 from streetloc.errors import StoreError
 from streetloc.index_build.files import NAME, name_for
 from streetloc.index_build.files import reporting_damage as reporting_damage
 from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, ShardFile, read_manifest
 from streetloc.index_build.shards import Entry, shard_arrays
+from streetloc.stores import locked
 
 _LOCK = "writer.lock"
-_PARTIAL = "partial.tmp"
 
 
 class Store:
@@ -51,25 +51,21 @@ class Store:
 
     def promote(self) -> None:
         """Make the draft the live manifest."""
-        _rename(self.folder / DRAFT, self.folder / LIVE)
+        rename(self.folder / DRAFT, self.folder / LIVE)
 
     def sweep(self) -> None:
         """Delete the files of ours that no manifest needs."""
         needed = {file for name in (LIVE, DRAFT) if (found := self.read(name)) for file in found.files()}
+        for part in (".", "shards", "sample"):
+            remove_drafts(self.folder / part)
         for path in (path for part in (".", "shards", "sample") for path in (self.folder / part).glob("*")):
-            ours = NAME.fullmatch(path.name) or path.name == _PARTIAL
-            if ours and path.relative_to(self.folder).as_posix() not in needed:
+            if NAME.fullmatch(path.name) and path.relative_to(self.folder).as_posix() not in needed:
                 with suppress(PermissionError):  # Windows, while a reader has it open.
                     path.unlink()
 
     def _write(self, name: str, content: bytes) -> None:
-        path, partial = self.folder / name, self.folder / _PARTIAL
-        path.parent.mkdir(exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        _rename(partial, path)
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        replace_file(self.folder / name, content)
 
 
 @contextmanager
@@ -78,36 +74,15 @@ def writing(folder: Path, *, create: bool = True) -> Iterator[Store]:
     try:
         if not create or (folder / LIVE).exists():
             read_manifest(folder)  # What is not an index of ours must not even get a lock file.
-        else:
-            _prepare(folder)
-        with FileLock(folder / _LOCK, timeout=0):
+        elif any((folder / "shards").glob("views-*")):
+            # A first build commits its sample before it writes a shard, so these files belonged to a manifest.
+            raise StoreError(f"{folder / LIVE} is missing; restore it, or build in a new folder")
+        with locked(folder / _LOCK, "index", main_file=LIVE):
             store = Store(folder)
             try:
                 yield store
             finally:
                 store.sweep()
-    except Timeout:
-        raise StoreError(f"{folder}: another process is writing to this index") from None
     except OSError as error:
         unharmed = "; the last committed index is unharmed" if os.path.exists(folder / LIVE) else ""  # noqa: PTH110
         raise StoreError(f"{error.filename or folder}: {error.strerror or error}{unharmed}") from error
-
-
-def _prepare(folder: Path) -> None:
-    names = {path.name for path in folder.glob("[!.]*")} - {"lost+found"}
-    if folder.is_file() or (names and not names & {LIVE, _LOCK}):
-        raise StoreError(f"{folder} holds other files; the first argument is a new folder for the index")
-    # A first build commits its sample before it writes a shard, so these files belonged to a manifest.
-    if any((folder / "shards").glob("*")) and not (folder / LIVE).exists():
-        raise StoreError(f"{folder / LIVE} is missing; restore it, or build in a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def _rename(source: Path, target: Path) -> None:
-    source.replace(target)
-    if os.name == "posix":
-        directory = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,13 +16,16 @@ from streetloc.features.pyramid import resnet_model
 from streetloc.features.runtime import load_network
 from streetloc.features.weights import find_weights
 from streetloc.geodesy import east_north_axes, to_xyz
+from streetloc.outputs import check_output
 from streetloc.preprocessing.views import FLAT, VIEW_FOV_DEG, Frame, load_views
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Record
 from streetloc.sources.scan import Sources, scan
+from streetloc.tensor_files import save_tensors
 from streetloc.training.loop import fit, shuffled_batches
 from streetloc.workers import ordered_map
 
+_KIND = "attention head"
 _PLACE_M = 50
 _SECTOR_DEG = 90
 _MIN_CLASS_VIEWS = 3
@@ -52,6 +54,7 @@ def train_attention(
     progress: Progress = silent,
 ) -> AttentionScores:
     """Learn which cells matter, with place and heading cells as classes. The backbone stays frozen."""
+    check_output(out, _KIND)
     settings = load_recipe(recipe)
     if settings.features.kind != "resnet":
         raise InputError(f"the recipe {settings.name} has no attention head")
@@ -120,7 +123,9 @@ def _train(cells: Tensor, labels: Tensor, out: Path, epochs: int, progress: Prog
         return functional.cross_entropy(classify(cells[batch[:, None], some]), labels[batch])
 
     fit(nn.ModuleList([head, classifier]), loss, shuffled_batches(len(cells), 32, epochs), 3e-3, progress)
-    save_file({name: t.half() if t.is_floating_point() else t for name, t in head.state_dict().items()}, out)
+    save_tensors(
+        out, _KIND, {n: t.half() if t.is_floating_point() else t for n, t in head.state_dict().items()}
+    )
     with torch.inference_mode():
         guesses = torch.cat([classify(views).argmax(1) for views in cells.split(32)])
     return AttentionScores(len(cells), classifier.out_features, float((guesses == labels).float().mean()))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
 from sklearn.metrics import precision_score, recall_score
 from sklearn.model_selection import GroupKFold
 
@@ -17,13 +16,16 @@ from streetloc.features.building_filter import MAX_TRAINING_FEATURES, fit_filter
 from streetloc.features.extraction import load_extractor
 from streetloc.features.segmenter import BACKBONE, CLASSES, Segmenter, is_wanted, label_at
 from streetloc.index_build.encoder import to_arrays
+from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Picture
 from streetloc.sources.scan import Sources, scan
+from streetloc.tensor_files import save_tensors
 from streetloc.training.masks import mask_for, read_mask
 from streetloc.workers import ordered_map
 
+_KIND = "filter"
 _FOLDS = 5
 
 
@@ -58,6 +60,7 @@ def train_classifier(
     progress: Progress = silent,
 ) -> ClassifierScores:
     """Fit the SVM for a recipe's features, and write it to `out` for a recipe's `filter.classifier`."""
+    check_output(out, _KIND)
     settings = load_recipe(recipe)
     found = label_features(sources, settings, Path(masks) if masks else None, max_images, device, progress)
     if len(np.unique(found.images)) < _FOLDS or found.wanted.all() or not found.wanted.any():
@@ -65,7 +68,7 @@ def train_classifier(
     started = time.perf_counter()
     trained = fit_filter(found.descriptors, found.wanted, settings.filter)
     seconds, gamma = time.perf_counter() - started, float(trained.svm.gamma[0])
-    save_file({name: np.ascontiguousarray(array) for name, array in to_arrays(trained).items()}, out)
+    save_tensors(out, _KIND, to_arrays(trained))
     guesses = np.zeros_like(found.wanted)
     for fit, test in progress(
         GroupKFold(_FOLDS).split(found.wanted, groups=found.images), "Validating", _FOLDS

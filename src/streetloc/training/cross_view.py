@@ -9,15 +9,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from streetloc.archive.backbone import Backbone, SceneDescriber
 from streetloc.archive.cross_view import KIND, CrossView, align, correlate, cut_sectors
-from streetloc.archive.files import write_file
 from streetloc.archive.items import Item, load_item
-from streetloc.archive.measures import recall_at, recall_at_top
+from streetloc.archive.measures import mean_of, recall_at, recall_at_top
 from streetloc.arrays import Floats, Ints
+from streetloc.configs.recipes import load_recipe
 from streetloc.errors import InputError
+from streetloc.features.reduction import unit
+from streetloc.features.whole_images import ImageEncoder, ImageFeatures
+from streetloc.outputs import check_output
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Problem
+from streetloc.tensor_files import save_tensors
 from streetloc.training.loop import fit, shuffled_batches
 from streetloc.training.pairs import Pairs, read_pairs
 
@@ -58,6 +61,7 @@ def train_cross_view(
     """Train on the training pairs of `data`, write the model to `out`, and score it on the test pairs."""
     if view not in ("ground", "drone"):
         raise InputError(f"the view is ground or drone, not {view}")
+    check_output(out, KIND)
     train, test = read_pairs(Path(data), view)
     if len(set(train.places)) < 2 or not test.photos:
         raise InputError(f"{data}: training needs photos of two or more places, and a test photo")
@@ -65,16 +69,14 @@ def train_cross_view(
         (p for pairs in (train, test) for p in pairs.photos + pairs.tiles if not p.is_file()), None
     ):
         raise InputError(f"{missing}: no such file")
-    backbone = Backbone.from_recipe(recipe, turns=1)
-    describer = SceneDescriber(backbone, device)
+    encoder = ImageEncoder.from_recipe(load_recipe(recipe), turns=1)
     photos, tiles, test_photos, test_tiles = (
-        _describe(describer, paths, kind, progress)
+        _describe(encoder, paths, kind, device, progress)
         for pairs in (train, test)
         for paths, kind in ((pairs.photos, view), (pairs.tiles, "overhead"))
     )
     model = _train(photos.sectors, tiles.sectors, torch.tensor(train.places), epochs, progress)
-    weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-    write_file(Path(out), KIND, {"backbone": backbone, "view": view}, weights)
+    save_tensors(out, KIND, model.state_dict(), backbone=encoder, view=view)
     recall = _compare(model, test_photos, test_tiles, test)
     return CrossViewScores(len(train.photos), len(test.photos), len(test.tiles), recall)
 
@@ -86,12 +88,14 @@ def pair_loss(distances: Tensor, logits: Tensor, same: Tensor) -> Tensor:
     return (each[same].mean() + each[~same].sum() / (~same).sum().clamp(min=1)) / 2
 
 
-def _describe(describer: SceneDescriber, paths: list[Path], view: str, progress: Progress) -> _Described:
-    found = describer(
-        (Item(str(path)) for path in paths),
-        load_item,
-        lambda scene: (scene.vector, cut_sectors(scene.grid, view).astype(np.float16)),
-    )
+def _describe(
+    encoder: ImageEncoder, paths: list[Path], view: str, device: str, progress: Progress
+) -> _Described:
+    def keep(features: ImageFeatures) -> tuple[Floats, Floats]:
+        vector = unit(np.concatenate([unit(features.summaries[0]), unit(features.mean)]))
+        return vector, cut_sectors(features.grid, view).astype(np.float16)
+
+    found = encoder.describe((Item(str(path)) for path in paths), load_item, keep, device)
     kept = []
     for result in progress(found, "Describing", len(paths)):
         if isinstance(result, Problem):
@@ -138,5 +142,5 @@ def _compare(
             | {f"R@top {percent}%": recall_at_top(right, percent) for percent in (1, 10)}
             for right in (order(n) == place for n, place in enumerate(test.places))
         ]
-        recall[name] = {key: round(float(np.mean([row[key] for row in rows])), 4) for key in rows[0]}
+        recall[name] = mean_of(rows)
     return recall

@@ -12,17 +12,17 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streetloc.archive.backbone import Backbone
-from streetloc.archive.files import Arrays, read_file, write_file
 from streetloc.archive.items import Item, load_item
 from streetloc.arrays import Ints, Pixels
-from streetloc.drafts import replacing
+from streetloc.drafts import replace_file
 from streetloc.errors import InputError
 from streetloc.features.backbones import BACKBONE_FILE
 from streetloc.features.models.whole import WholeResnet
 from streetloc.features.runtime import choose_device, has_bf16
+from streetloc.features.whole_images import ImageEncoder
 from streetloc.progress import Progress
 from streetloc.sources.record import Problem
+from streetloc.tensor_files import Arrays, read_tensors, save_tensors
 from streetloc.training.loop import descend
 
 _KIND = "checkpoint"
@@ -36,7 +36,7 @@ _MAX_GRADIENT = 10
 def fine_tune(
     folder: Path,
     plan: object,
-    backbone: Backbone,
+    encoder: ImageEncoder,
     items: list[Item],
     classes: Ints,
     epochs: int,
@@ -50,7 +50,7 @@ def fine_tune(
     device = choose_device(device)
     target = torch.device(device if device.startswith("cuda") else "cpu")
     # Batches of ten are too small to renew the trunk's normalization statistics, so it keeps them.
-    trunk, head = backbone.make().eval(), nn.Linear(WholeResnet.channels, int(classes.max()) + 1)
+    trunk, head = encoder.make().eval(), nn.Linear(WholeResnet.channels, int(classes.max()) + 1)
     network = nn.ModuleList([trunk, head]).to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
     groups = [{"params": part.parameters()} for part in network]
     optimizer = torch.optim.SGD(groups, _RATE, momentum=0.9, weight_decay=1e-4)
@@ -70,19 +70,17 @@ def fine_tune(
         for group, factor in zip(optimizer.param_groups, (1, _HEAD_FACTOR), strict=True):
             group["lr"] = _RATE * factor * _DROP ** (epoch // drop_every)
         count = max(len(items) // _BATCH, 1)
-        batches = _batches(items, classes, count, backbone.size_px, np.random.default_rng([seed, epoch]))
+        batches = _batches(items, classes, count, encoder.size_px, np.random.default_rng([seed, epoch]))
         descend(head, loss, progress(batches, f"Epoch {epoch + 1} of {epochs}", count), optimizer)
         momenta = {
             f"momentum.{n}": optimizer.state[p]["momentum_buffer"] for n, p in enumerate(network.parameters())
         }
-        write_file(
-            checkpoint,
-            _KIND,
-            {"plan": identity, "epochs": epoch + 1},
-            _arrays(network.state_dict() | momenta),
+        save_tensors(
+            checkpoint, _KIND, _arrays(network.state_dict() | momenta), plan=identity, epochs=epoch + 1
         )
-    with replacing(folder / BACKBONE_FILE) as partial:
-        partial.write_bytes(save({name: t.cpu().contiguous() for name, t in trunk.state_dict().items()}))
+    replace_file(
+        folder / BACKBONE_FILE, save({n: t.cpu().contiguous() for n, t in trunk.state_dict().items()})
+    )
     return _arrays(head.state_dict()), max(done, epochs)
 
 
@@ -91,7 +89,7 @@ def _clip(network: nn.Module) -> None:
 
 
 def _restore(checkpoint: Path, identity: str, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
-    facts, arrays = read_file(checkpoint, _KIND)
+    facts, arrays = read_tensors(checkpoint, _KIND)
     if facts["plan"] != identity:
         raise InputError(f"{checkpoint} is from other images or settings; name a new folder")
     network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 
 from streetloc.configs.recipes import load_recipe
 from streetloc.errors import InputError
@@ -12,10 +11,13 @@ from streetloc.features.models.int8 import measure_ranges
 from streetloc.features.patches import dinov2_model, whole_patches
 from streetloc.features.pyramid import resnet_model
 from streetloc.features.weights import find_weights
+from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
 from streetloc.sources.record import Record
 from streetloc.sources.scan import scan
+from streetloc.tensor_files import save_tensors
 
+_KIND = "ranges"
 _IMAGES = 48
 
 
@@ -36,6 +38,7 @@ def train_ranges(source: Path | str, folder: Path | str, *, recipe: str | Path =
     else:
         weights = find_weights(features)
         model = dinov2_model(features, weights)
-    ranges, path = measure_ranges(model.make().eval(), views), Path(folder, weights.ranges.name)
-    save_file({name: tensor.half() for name, tensor in ranges.items()}, path)
+    check_output(path := Path(folder, weights.ranges.name), _KIND)
+    ranges = measure_ranges(model.make().eval(), views)
+    save_tensors(path, _KIND, {name: tensor.half() for name, tensor in ranges.items()})
     return path

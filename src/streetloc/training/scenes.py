@@ -11,17 +11,20 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 from sklearn.preprocessing import StandardScaler
 
-from streetloc.archive.backbone import Backbone, SceneDescriber
 from streetloc.archive.classify import FILE, KIND, classify
-from streetloc.archive.files import Arrays, own_folder, write_file
 from streetloc.archive.items import Item, list_items, load_item
 from streetloc.archive.labels import read_labels
 from streetloc.arrays import Ints, Mask
-from streetloc.drafts import replacing
+from streetloc.configs.recipes import load_recipe
+from streetloc.drafts import replace_file
 from streetloc.errors import InputError
-from streetloc.features.backbones import digest, find_backbone
+from streetloc.features.backbones import BACKBONE_FILE, digest
+from streetloc.features.whole_images import ImageEncoder
+from streetloc.outputs import check_output
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Problem
+from streetloc.stores import locked
+from streetloc.tensor_files import Arrays, save_tensors
 from streetloc.workers import ordered_map
 
 _TRAINING_SHARE = 0.7
@@ -74,32 +77,30 @@ def train_scenes(
     items, classes = [items[n] for n in labelled], truth.carried[labelled].argmax(1)
     if (sizes := np.bincount(classes)).min() < 2:
         raise InputError(f"the class {truth.names[sizes.argmin()]} needs two or more images")
-    backbone = Backbone.from_recipe(
-        recipe or ("default" if quick else "paper"), size_px, turns=2 if quick else 1
-    )
-    if not quick and backbone.kind != "resnet":
+    named = load_recipe(recipe or ("default" if quick else "paper"))
+    encoder = ImageEncoder.from_recipe(named, size_px=size_px, turns=2 if quick else 1)
+    if not quick and encoder.kind != "resnet":
         raise InputError("fine-tuning needs a ResNet recipe; any backbone takes a head, with --quick")
     training = _split(classes, seed)
     taught, tested = ([items[n] for n in np.flatnonzero(part)] for part in (training, ~training))
-    with own_folder(folder, KIND):
+    with locked(folder / f"{KIND}.lock", KIND, main_file=FILE):
+        check_output(folder / FILE, KIND)
         root = Path(images).absolute()
         split = {
             part: [_relative(i, root) for i in own] for part, own in (("train", taught), ("test", tested))
         }
         if quick:
-            head, done = _fit_head(backbone, taught, classes[training], device, progress), None
+            head, done = _fit_head(encoder, taught, classes[training], device, progress), None
         else:
             from streetloc.training.fine_tune import fine_tune
 
-            plan = [backbone.sha256, size_px, seed, drop_every, split["train"], classes[training].tolist()]
+            plan = [encoder.sha256, size_px, seed, drop_every, split["train"], classes[training].tolist()]
             head, done = fine_tune(
-                folder, plan, backbone, taught, classes[training], epochs, drop_every, seed, device, progress
+                folder, plan, encoder, taught, classes[training], epochs, drop_every, seed, device, progress
             )
-            backbone = replace(backbone, sha256=digest(find_backbone(str(folder.resolve()))))
+            encoder = replace(encoder, sha256=digest(folder / BACKBONE_FILE), revision="")
         _write_json(folder / "split.json", {"seed": seed, **split})
-        write_file(
-            folder / FILE, KIND, {"backbone": backbone, "classes": truth.names, "tuned": not quick}, head
-        )
+        save_tensors(folder / FILE, KIND, head, backbone=encoder, classes=truth.names, tuned=not quick)
         answers = progress(classify(folder, [i.path for i in tested], device=device), "Testing", len(tested))
         guesses = [answer.label for answer in answers]
         scores = _score([truth.names[n] for n in classes[~training]], guesses, truth.names)
@@ -129,9 +130,9 @@ def _split(classes: Ints, seed: int) -> Mask:
 
 
 def _fit_head(
-    backbone: Backbone, items: list[Item], classes: Ints, device: str, progress: Progress
+    encoder: ImageEncoder, items: list[Item], classes: Ints, device: str, progress: Progress
 ) -> Arrays:
-    described = SceneDescriber(backbone, device)(items, load_item, lambda scene: scene.layers)
+    described = encoder.describe(items, load_item, lambda features: features.layers, device)
     vectors = np.array(list(progress(described, "Describing", len(items))))
     scaler, targets = StandardScaler().fit(vectors), np.eye(classes.max() + 1)[classes]
     # With a scorer, scikit-learn keeps each image's scores by the fit that left it out.
@@ -161,5 +162,4 @@ def _relative(item: Item, root: Path) -> str:
 
 
 def _write_json(path: Path, content: object) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(content, indent=1), "utf-8")
+    replace_file(path, json.dumps(content, indent=1).encode())

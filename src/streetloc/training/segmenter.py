@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -17,13 +16,16 @@ from streetloc.features.local import Extractor
 from streetloc.features.models.pspnet import PyramidHead
 from streetloc.features.patches import patch_grid
 from streetloc.features.segmenter import BACKBONE, CHANNELS, CLASSES
+from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
 from streetloc.progress import Progress, silent
 from streetloc.sources.decode import open_picture
+from streetloc.tensor_files import save_tensors
 from streetloc.training.loop import fit, shuffled_batches
 from streetloc.training.masks import labelled_images, read_mask
 from streetloc.workers import ordered_map
 
+_KIND = "segmenter"
 _BATCH = 16
 
 
@@ -40,6 +42,7 @@ def train_segmenter(
     data: Path | str, out: Path | str, *, epochs: int = 16, device: str = "auto", progress: Progress = silent
 ) -> SegmenterScores:
     """Train on `data/train`, write the head to `out`, and score it on `data/test`."""
+    check_output(out, _KIND)
     train, test = (labelled_images(Path(data, part)) for part in ("train", "test"))
     extractor = load_extractor(BACKBONE, device)
     grids, masks = _describe(train, extractor, progress)
@@ -55,7 +58,7 @@ def train_segmenter(
         return functional.cross_entropy(logits.permute(0, 3, 1, 2), targets[batch])
 
     fit(head, loss, shuffled_batches(len(features), _BATCH, epochs), 3e-3, progress)
-    save_file({name: tensor.half() for name, tensor in head.state_dict().items()}, out)
+    save_tensors(out, _KIND, {name: tensor.half() for name, tensor in head.state_dict().items()})
     return _score(head, *_describe(test, extractor, progress))
 
 

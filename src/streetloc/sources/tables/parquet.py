@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from streetloc.errors import InputError
+from streetloc.extras import needing
 from streetloc.sources.documents import reading
 from streetloc.sources.limits import MAX_ROWS, MAX_TABLE_BYTES
 from streetloc.sources.tables.columns import Columns, Row, Sheet
@@ -14,8 +15,9 @@ _BATCH_ROWS = 4096
 
 def read_parquet(path: Path) -> Sheet:
     """Open a file, to read only its known columns, a batch at a time."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    with needing("parquet", f"{path} is a Parquet file"):
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
     errors = (pa.ArrowException, LookupError, TypeError, AttributeError, OverflowError)
     with reading(path, MAX_TABLE_BYTES, *errors), pq.ParquetFile(path) as file:
