@@ -1,5 +1,6 @@
 import struct
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -16,6 +17,7 @@ from streetloc.index_build.shards import Shard
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.stitching import load_pixels
 from streetloc.sources import frame_store
+from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Problem, Record
 
 RATE, SPEED_M_S = 10, 6
@@ -105,6 +107,16 @@ def test_a_frame_is_the_same_when_decoded_again(tmp_path, read, frames, monkeypa
     for picture, pixels in zip(pictures, kept, strict=True):
         assert np.array_equal(load_pixels(picture, 10**6), pixels)
         assert pixels[4:12, 4:12].mean() == pytest.approx(2 * RATE * picture.time_s, abs=2.5)
+
+
+def test_a_frames_name_opens_that_frame(tmp_path, read, frames):
+    write_video(tmp_path / "a.mp4", frames, rate=30)
+    for picture in (record.picture for record in read()):
+        assert np.array_equal(
+            load_pixels(open_picture(Path(picture.label)), 10**6), load_pixels(picture, 10**6)
+        )
+    with pytest.raises(streetloc.InputError, match="no frame at 60 s"):
+        open_picture(tmp_path / "a.mp4#t=60")
 
 
 def test_a_portrait_video_is_upright(tmp_path, read, frames):

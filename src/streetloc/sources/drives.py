@@ -28,6 +28,7 @@ _MAX_RIVALS = 15
 _MAX_FLAT_PIXELS, _MAX_PANORAMA_PIXELS = 1920 * 1080, 3072 * 1536
 _FRAMES_JUDGED = 3
 _REPORTED_GAP_S = 2
+_LABEL_ROUNDING_S = 0.005
 _EQUIRECTANGULAR = bytes(4)
 
 
@@ -55,6 +56,17 @@ def scan_video(path: Path, gpx: Track | None, *, keep_frames: bool) -> Iterator[
                 yield _record(picture, time_s, track)
     except UnusableError as error:
         yield Problem(path, error.reason, error.detail)
+
+
+def open_frame(path: Path, time_s: float, panorama: bool | None) -> Picture:
+    """Return the frame at a time that a `Picture.label` gives, or else the next, as an image in memory."""
+    with open_video(path) as video:
+        frame = video.frame_at(time_s - _LABEL_ROUNDING_S, late_s=1) if time_s <= video.duration_s else None
+        if frame is None:
+            raise UnusableError("no frame", f"it has no frame at {time_s:g} s", path)
+        picture = replace(_describe(path, video, [frame], panorama), time_s=time_s)
+        data = to_jpeg(frame, (picture.width, picture.height))
+    return replace(picture, path=Path(picture.label), time_s=None, data=data)
 
 
 def _sharpest(video: Video, track: VideoTrack) -> Iterator[_Choice]:
@@ -89,13 +101,15 @@ def _sharpness(frame: "VideoFrame") -> float:
     return float(np.mean(edges**2))
 
 
-def _describe(path: Path, video: Video, frames: list["VideoFrame"]) -> Picture:
+def _describe(path: Path, video: Video, frames: list["VideoFrame"], stated: bool | None = None) -> Picture:
     """Return the size and projection that all of a video's frames share."""
     width, height = video.upright_size(frames[0])
-    if mapping := frames[0].side_data.get("SPHERICAL"):
+    if stated is not None:
+        is_panorama = stated
+    elif mapping := frames[0].side_data.get("SPHERICAL"):
         if not bytes(mapping).startswith(_EQUIRECTANGULAR) or width < 1.5 * height:
             raise UnusableError(
-                "unsupported format", "export this 360° video as monoscopic and equirectangular"
+                "unsupported format", "export this 360° video as monoscopic and equirectangular", path
             )
         is_panorama = True
     else:

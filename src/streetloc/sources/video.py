@@ -50,15 +50,15 @@ class Video:
         self.stream.cctx.thread_type = "AUTO"
         return self._decoded()
 
-    def frame_at(self, time_s: float) -> "VideoFrame | None":
-        """Return the frame of exactly this time, decoding on from the key frame before it."""
+    def frame_at(self, time_s: float, late_s: float = 0) -> "VideoFrame | None":
+        """Return the frame of this time, or the next if it is at most `late_s` later, decoding from a key frame."""
         # Some files find a key frame by its decoding time, which may be shown after the frame that is wanted.
         for back_s in (0, 2, time_s):
             self.container.seek(
                 round((self.origin_s + max(time_s - back_s, 0)) / self._tick_s), stream=self.stream
             )
             found = next((pair for pair in self._decoded() if pair[0] > time_s - _SAME_TIME_S), None)
-            if found and found[0] < time_s + _SAME_TIME_S:
+            if found and found[0] < time_s + late_s + _SAME_TIME_S:
                 return found[1]
         return None
 
