@@ -186,7 +186,7 @@ def test_someone_else_s_table_is_left_alone(world):
 
 
 def test_a_second_writer_is_refused(world):
-    with FileLock(world.folder / ".download.lock"), pytest.raises(DownloadError, match="another download"):
+    with FileLock(world.folder / ".download.lock"), pytest.raises(DownloadError, match="another process"):
         world.download()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from streetloc.download.service import Shot
-from streetloc.drafts import replacing
+from streetloc.drafts import replace_file
 
 _FOLDER_NAME = ".listings"
 _MAX_AGE_S = 7 * 86_400
@@ -27,8 +27,7 @@ def kept_listing(folder: Path, key: object, search: Callable[[], list[Shot | Non
             return _LISTING.validate_json(gzip.decompress(path.read_bytes()))
     if shots := search():
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as partial:
-            partial.write_bytes(gzip.compress(_LISTING.dump_json(shots), 3))
+        replace_file(path, gzip.compress(_LISTING.dump_json(shots), 3))
     return shots
 
 

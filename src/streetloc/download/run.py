@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-from filelock import FileLock, Timeout
 from rich.filesize import decimal
 
 from streetloc.download.area import Area, Box, find_area
@@ -28,7 +27,7 @@ from streetloc.download.mapillary import Mapillary
 from streetloc.download.options import DownloadOptions
 from streetloc.download.panoramax import Panoramax
 from streetloc.download.service import Service, Shot
-from streetloc.drafts import replacing
+from streetloc.drafts import remove_drafts, replace_file
 from streetloc.errors import DownloadError, InputError
 from streetloc.escaping import safe_line
 from streetloc.preprocessing.roads import Roads, read_roads
@@ -37,6 +36,7 @@ from streetloc.progress import Progress, silent
 from streetloc.sources.claims import UnusableError
 from streetloc.sources.files import open_image
 from streetloc.sources.limits import MAX_ROWS
+from streetloc.stores import locked
 
 _SERVICES: dict[str, type[Panoramax | Mapillary]] = {"panoramax": Panoramax, "mapillary": Mapillary}
 _COPY_MB, _ORIGINAL_MB = 0.5, 5
@@ -211,8 +211,7 @@ class _Job:
         data = self.service.fetch(shot)
         if flaw := _flaw(path, data):
             raise DownloadError(flaw)
-        with replacing(path) as partial:
-            partial.write_bytes(data)
+        replace_file(path, data)
 
 
 def _describe(area: Area) -> str:
@@ -233,10 +232,8 @@ def _flaw(path: Path, data: bytes | None = None) -> str | None:
 @contextmanager
 def _writing(folder: Path) -> Iterator[None]:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".download.lock", timeout=0):
+        with locked(folder / ".download.lock", "download", error=DownloadError):
+            remove_drafts(folder / PICTURES_NAME)
             yield
-    except Timeout:
-        raise DownloadError(f"another download is writing to {folder}") from None
     except OSError as error:
         raise DownloadError(f"cannot write to {error.filename or folder}: {error.strerror}") from error
