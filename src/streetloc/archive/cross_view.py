@@ -84,7 +84,7 @@ class CrossView(nn.Module):
         """Return the log odds, (photos, tiles), that pairs show one place. `turned` is from `align`."""
         photos = photos[:, None].expand_as(turned)
         difference = (photos - turned).square()
-        # The photo's own features tell which differences matter: a sector full of van says nothing.
+        # The photo's own features go in too, so that differences in a blocked sector can be ignored.
         judged: Tensor = self.judge(torch.cat([difference * SECTORS * _WIDTH, photos * _WIDTH], -1))
         return judged.mean((2, 3)) + self.slope * (1 - difference.sum((2, 3)))
 
@@ -97,8 +97,8 @@ class CrossView(nn.Module):
     def rank(self, sectors: Floats, tiles: Floats, *, learned: bool = True) -> tuple[Ints, Floats]:
         """Order described tiles by distance, and the nearest by the `learned` similarity. Return their scores."""
         photo, stored = self.ground(torch.tensor(sectors)[None]), torch.from_numpy(tiles)
-        nearness = torch.cat([correlate(photo, block.float())[0].amax(-1) for block in stored.split(_BLOCK)])
-        scores, order = nearness.sort(descending=True, stable=True)
+        cosines = torch.cat([correlate(photo, block.float())[0].amax(-1) for block in stored.split(_BLOCK)])
+        scores, order = cosines.sort(descending=True, stable=True)
         if learned:
             best = order[:_RESCORED].clone()
             scores, shuffle = self.similarity(photo, align(photo, stored[best].float()))[0].sort(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from streetloc.archive import measures
-from streetloc.archive.labels import read_labels
 from streetloc.archive.space import Space
 from streetloc.archive.stored import StoredArchive
 from streetloc.arrays import Ints
 from streetloc.errors import InputError
 from streetloc.progress import Progress, silent
+from streetloc.sources.tables.labels import read_labels
 from streetloc.workers import ordered_map
 
 MAX_QUERIES = 5000

@@ -1,8 +1,7 @@
 """The vectors of an archive, and ranking by them.
 
-An image has its own vector, and a context: the vectors around it, spread along the graph of nearest
-neighbours. Images of one kind that look different are joined by a chain of look-alikes, and so share a
-context. No labels are used.
+An image has its own vector, and a context: that vector after diffusion over the graph of nearest neighbours.
+Images of one class that look different get similar contexts if similar images link them. No labels are used.
 """
 
 from collections.abc import Mapping
@@ -19,7 +18,7 @@ DIMENSIONS = 256
 _FITTED_IMAGES = 50_000
 _WHITENING = 0.25
 _NEIGHBOURS = 10
-_SPREADS = 10
+_DIFFUSION_STEPS = 10
 _OWN_SHARE = 0.25
 _EXACT_GRAPH_UP_TO = 30_000
 # Rocchio's usual weights, beside 1 for the query.
@@ -35,7 +34,7 @@ def fit_space(vectors: Floats, *, binary: bool) -> dict[str, NDArray[Any]]:
     reduce = Reduction(fitted.mean, (fitted.axes @ rotation).astype(np.float32))
     blocks = np.array_split(vectors, len(vectors) // _FITTED_IMAGES + 1)
     own = np.concatenate([reduce(block.astype(np.float32)) for block in blocks])
-    both = np.hstack([own, _spread(own)], dtype=np.float16)
+    both = np.hstack([own, _diffuse(own)], dtype=np.float16)
     codes = np.packbits(both > 0, axis=1, bitorder="little") if binary else both
     return {"mean": reduce.mean, "axes": reduce.axes, "codes": codes}
 
@@ -85,7 +84,7 @@ def with_feedback(queries: Floats, more: Floats, less: Floats) -> Floats:
     return queries
 
 
-def _spread(own: Floats) -> Floats:
+def _diffuse(own: Floats) -> Floats:
     from scipy.sparse import csr_array
 
     metric, count = faiss.METRIC_INNER_PRODUCT, _count_neighbours(len(own))
@@ -95,10 +94,10 @@ def _spread(own: Floats) -> Floats:
     similarities, nearest = finder.search(own, count)
     links = _affinity(similarities) * (nearest >= 0), np.maximum(nearest, 0), np.arange(len(own) + 1) * count
     graph = csr_array(tuple(part.ravel() for part in links), shape=(len(own), len(own)))
-    # A link that only one side makes is often to a hub of another kind.
+    # Mutual neighbours count most, since a one-way link often leads to a hub of another class.
     graph = graph.minimum(graph.T) + 0.1 * graph
     context = own
-    for _ in range(_SPREADS):
+    for _ in range(_DIFFUSION_STEPS):
         context = unit(graph @ context)
     return context
 

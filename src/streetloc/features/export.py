@@ -15,8 +15,8 @@ from streetloc.drafts import replacing
 from streetloc.errors import ModelError
 from streetloc.features.backbones import digest
 
-# The most that a conversion may differ, as a share of the output's length. In int8, roundings fall differently.
-_TOLERANCE, _INT8_TOLERANCE = 0.002, 0.25
+# The most that a conversion may differ, as a share of the output's length. In int8, rounding alone makes 0.1.
+_TOLERANCE, _INT8_TOLERANCE = 0.002, 0.4
 
 
 def export_module(

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 from streetloc.archive.classify import FILE, KIND, classify
 from streetloc.archive.items import Item, list_items, load_item
-from streetloc.archive.labels import read_labels
 from streetloc.arrays import Ints, Mask
 from streetloc.configs.recipes import load_recipe
 from streetloc.drafts import replace_file
@@ -23,6 +22,7 @@ from streetloc.features.whole_images import ImageEncoder
 from streetloc.outputs import check_output
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Problem
+from streetloc.sources.tables.labels import read_labels
 from streetloc.stores import locked
 from streetloc.tensor_files import Arrays, save_tensors
 from streetloc.workers import ordered_map

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streetloc import InputError
-from streetloc.archive.labels import read_labels
+from streetloc.sources.tables.labels import read_labels
 
 IDS = ["/data/farm/a1.tif", "/data/farm/a2.tif", "/data/port/café.tif"]
 EXPECTED = [{"grass", "trees"}, {"grass"}, {"water"}]
