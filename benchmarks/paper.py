@@ -152,9 +152,7 @@ def plain(args: argparse.Namespace) -> None:
     locator = streetloc.Locator(index_of(PAPER, args.data / "references.csv", args.work / "paper", args))
     trial = Trial(locator, held_aside(args.data)[:: args.every])
     found, encoder, settings = labelled(args), locator.index.encoder, PAPER.verify
-    exact = replace(
-        encoder, describe=replace(encoder.describe, filter=fit_both(found.descriptors, found.wanted)[1])
-    )
+    exact = fit_both(found.descriptors, found.wanted)[1]
     eager = PyramidExtractor(EagerNetwork(), PAPER.features)
     locator.locate(trial.queries[0].picture)
     seconds = {}
@@ -162,7 +160,7 @@ def plain(args: argparse.Namespace) -> None:
         with ExitStack() as swaps:
             if way == "plain":
                 swaps.enter_context(patch.object(locator.model, "extractor", lambda **_: eager))
-                swaps.enter_context(patch.object(locator.index, "encoder", exact))
+                swaps.enter_context(patch.object(encoder, "filter", exact))
                 swaps.enter_context(patch("cv2.estimateAffine2D", reference_ransac))
             started = time.perf_counter()
             results = [

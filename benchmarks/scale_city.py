@@ -16,15 +16,15 @@ from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Features
 from streetloc.features.patches import patch_grid
 from streetloc.geodesy import move, to_xyz
-from streetloc.index_build.encoder import Encoder
+from streetloc.index_build.batch import Columns, Item, to_items
 from streetloc.index_build.index import Index, read_index, stored_weights
 from streetloc.index_build.manifest import read_manifest
-from streetloc.index_build.shards import Entry, Shard, View
+from streetloc.index_build.shards import Shard
 from streetloc.index_build.store import writing
-from streetloc.pipeline.job import Job
+from streetloc.pipeline.job import carry_out
 from streetloc.pipeline.plan import plan_build, scramble
 from streetloc.pipeline.writer import Writer
-from streetloc.preprocessing.views import VIEWS_PER_PANORAMA, Frame, load_views
+from streetloc.preprocessing.views import VIEWS_PER_PANORAMA, ViewSpec, load_views
 from streetloc.progress import silent
 from streetloc.sources.record import Picture, Record, Sphere
 from streetloc.workers import ordered_map
@@ -40,8 +40,7 @@ OTHER_STREET_M = 100
 
 def pooled_vectors(index: Index, shards: Sequence[Shard]) -> np.ndarray:
     """Return the vectors that the pooled codes of `shards` stand for."""
-    column, codebook = index.encoder.searched
-    return codebook.decode(np.concatenate([shard.column(column) for shard in shards]))
+    return index.encoder.retriever.codebook.decode(np.concatenate([shard.read("pooled") for shard in shards]))
 
 
 def other_streets(index: Index, queries_xyz: np.ndarray) -> np.ndarray:
@@ -49,12 +48,12 @@ def other_streets(index: Index, queries_xyz: np.ndarray) -> np.ndarray:
     return np.flatnonzero(KDTree(queries_xyz).query(to_xyz(*index.lat_lon.T))[0] > OTHER_STREET_M)
 
 
-def extract(index: Index, pictures: Sequence[Picture], cache: Path) -> list[dict[Frame, Features]]:
+def extract(index: Index, pictures: Sequence[Picture], cache: Path) -> list[dict[ViewSpec, Features]]:
     """Run the index's network on flat photos."""
     weights = stored_weights(index.folder, index.manifest)
     extractor = load_extractor(index.recipe.features, "auto", weights, cache=cache)
 
-    def work(picture: Picture) -> dict[Frame, Features]:
+    def work(picture: Picture) -> dict[ViewSpec, Features]:
         views = load_views(picture, index.recipe.views)
         return dict(zip(views, extractor(list(views.values())), strict=True))
 
@@ -66,7 +65,7 @@ class Distractors:
 
     def __init__(self, real: Index, queries_xyz: np.ndarray, cache: Path) -> None:
         self.random, settings = np.random.default_rng(0), real.recipe.views
-        self.frames = [Frame(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA)]
+        self.frames = [ViewSpec(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA)]
         donors = self.random.permutation(other_streets(real, queries_xyz))[:DONORS]
         found = extract(real, [real.record(donor).picture for donor in donors], cache)
         features = [next(iter(views.values())) for views in found]
@@ -78,8 +77,12 @@ class Distractors:
             {frame: self._halves(frame, [features[n] for n in group]) for frame in self.frames}
             for group in alike
         )
-        encoded = ordered_map(lambda views: real.encoder.encode(views, real.recipe), panoramas)
-        self.pool = [view for views in encoded for view in views]
+        encoded = ordered_map(lambda views: real.encoder.encode([views]), panoramas)
+        self.pool = [
+            {name: rows[view] for name, rows in columns.items()}
+            for columns in encoded
+            for view in range(len(self.frames))
+        ]
         longest = max(len(view["xy"]) for view in self.pool)
         self.lengths = np.array([len(view["xy"]) for view in self.pool])
         self.pooled = np.concatenate([view["pooled"] for view in self.pool])
@@ -88,12 +91,12 @@ class Distractors:
             for name in ("xy", "codes")
         }
 
-    def encode(self, records: Sequence[Record], _: Encoder) -> Iterator[Entry]:
+    def __call__(self, records: Sequence[Record], _fit: object) -> Iterator[Item]:
         """Yield a made-up panorama for each record."""
         for record in records:
-            yield Entry(record, dict(zip(self.frames, self._mix(len(self.frames)), strict=True)))
+            yield from to_items([record], [self.frames], self._mix(len(self.frames)))
 
-    def _halves(self, frame: Frame, group: list[Features]) -> Features:
+    def _halves(self, frame: ViewSpec, group: list[Features]) -> Features:
         left, right = (group[n] for n in self.random.choice(len(group), 2, replace=False))
         sides = (left, left.xy[:, 0] < 0.5), (right, right.xy[:, 0] >= 0.5)
         columns = [
@@ -103,7 +106,7 @@ class Distractors:
         rows = self.random.permutation(len(columns[0]))[: math.prod(patch_grid(frame.width, frame.height))]
         return Features(columns[0][rows].astype(np.float32), columns[1][rows], columns[2][rows])
 
-    def _mix(self, count: int) -> list[View]:
+    def _mix(self, count: int) -> Columns:
         # Parents from different panoramas would average away what makes a street resemble a query.
         firsts = self.random.integers(POOL_PANORAMAS, size=(count, 1)) * len(self.frames)
         parents = (
@@ -116,12 +119,11 @@ class Distractors:
 
         pooled = inherit(self.pooled, self.random.integers(PARENTS, size=(count, self.pooled.shape[1])))
         picks = self.random.integers(PARENTS, size=(count, self.local["xy"].shape[1]))
-        local = {name: inherit(table, picks) for name, table in self.local.items()}
-        return [
-            {name: column[n, :length] for name, column in local.items()}
-            | {"pooled": pooled[n : n + 1], "walls": np.zeros((1, 2), np.uint8)}
-            for n, length in enumerate(self.lengths[parents[:, 0]])
-        ]
+        lengths = self.lengths[parents[:, 0]]
+        return {
+            name: [rows[:length] for rows, length in zip(inherit(table, picks), lengths, strict=True)]
+            for name, table in self.local.items()
+        } | {"pooled": pooled[:, None], "walls": np.zeros((count, 1, 2), np.uint8)}
 
 
 def captures(places: int) -> Iterator[Record]:
@@ -143,4 +145,5 @@ def grow(folder: Path, distractors: Distractors, places: int) -> None:
         plan = plan_build(
             captures(places), writer.records(writer.manifest.shards), writer.manifest, recipe.views
         )
-        Job(writer, recipe, plan, lambda: distractors).run(None)
+        carry_out(plan, writer, lambda: distractors)
+        writer.finish()

@@ -1,18 +1,16 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 
 from streetloc import load_recipe
-from streetloc.features.building_filter import fit_svm, select, weigh
+from streetloc.features.building_filter import fit_svm, rank_features, weigh
 from streetloc.features.extraction import load_extractor
 from streetloc.features.reduction import unit
 from streetloc.features.segmenter import BACKBONE, Segmenter, is_wanted, label_at
 from streetloc.training.masks import labelled_images, read_mask
 
-SETTINGS = replace(load_recipe("paper").filter, min_features=2)
+SETTINGS = load_recipe("paper").filter
 
 
 def test_the_fast_svm_agrees_with_the_exact_one_on_a_curved_boundary():
@@ -32,15 +30,14 @@ def test_the_fast_svm_agrees_with_the_exact_one_on_a_curved_boundary():
 def test_a_sample_of_one_class_keeps_everything(only):
     vectors = unit(np.random.default_rng(0).normal(size=(50, 6)).astype(np.float32))
     decisions = fit_svm(vectors, np.full(50, only))(vectors)
-    assert len(select(decisions, np.ones(50), SETTINGS, 1000)) == 50
+    assert (decisions > SETTINGS.threshold).all()
     assert weigh(decisions, SETTINGS).min() == 1
 
 
-def test_selection_takes_the_best_that_pass_and_tops_up_with_the_nearest():
-    decisions, merit = np.array([-2, 1, -0.4, 3, -0.6]), np.array([9, 2, 3, 1, 0])
-    assert select(decisions, merit, SETTINGS, 9).tolist() == [2, 1, 3]
-    assert select(decisions, merit, SETTINGS, 2).tolist() == [2, 1]
-    assert select(decisions, merit, replace(SETTINGS, threshold=2), 9).tolist() == [3, 1]
+def test_those_that_pass_are_ranked_by_merit_and_then_the_rest_by_nearness():
+    decisions, merit = np.array([[-2, 1, -0.4, 3, -0.6]]), np.array([[9, 2, 3, -1, 0]])
+    assert rank_features(decisions, merit, -0.5).tolist() == [[2, 1, 3, 4, 0]]
+    assert rank_features(decisions, merit, 2).tolist() == [[3, 1, 2, 4, 0]]
 
 
 def test_the_shipped_segmenter_finds_camvids_buildings(shared_data):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 import torch
 
@@ -21,8 +19,8 @@ def export(path, seed):
 
 
 def recipe_with(path):
-    default = streetloc.load_recipe("default")
-    return replace(default, features=replace(default.features, global_model=str(path)))
+    path.with_suffix(".toml").write_text(f'features.global_model = "{path.name}"')
+    return path.with_suffix(".toml")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -7,7 +7,7 @@ import pytest
 import streetloc
 from streetloc.features.walls import DIRECTIONS_DEG, measure_walls, query_profile, stored_profile
 from streetloc.preprocessing.projection import Camera
-from streetloc.preprocessing.views import FLAT, Frame, window_camera
+from streetloc.preprocessing.views import FLAT, ViewSpec, window_camera
 from streetloc.query.heading import align
 
 VIEWS = streetloc.load_recipe("default").views
@@ -31,7 +31,7 @@ def apart(one, other):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_photo_of_unknown_tilt_is_turned_to_the_wall_that_a_panorama_saw(seed):
     random = np.random.default_rng(seed)
-    frame = Frame(int(random.integers(9)), VIEWS.width, VIEWS.height)
+    frame = ViewSpec(int(random.integers(9)), VIEWS.width, VIEWS.height)
     seen_by = window_camera([frame], VIEWS)
     wall_deg, north_deg = seen_by.yaw_deg + random.uniform(-40, 40), random.uniform(0, 360)
     walls = measure_walls(frame, wall_of_windows(seen_by, wall_deg), VIEWS)
@@ -39,12 +39,12 @@ def test_a_photo_of_unknown_tilt_is_turned_to_the_wall_that_a_panorama_saw(seed)
 
     yaw_deg = wall_deg + random.uniform(-35, 35)
     camera = Camera(336, 252, random.uniform(55, 68), yaw_deg, random.uniform(0, 20), random.uniform(-3, 3))
-    photo = query_profile({Frame(FLAT, 336, 252): wall_of_windows(camera, wall_deg)}, VIEWS)
+    photo = query_profile({ViewSpec(FLAT, 336, 252): wall_of_windows(camera, wall_deg)}, VIEWS)
     guess_deg = north_deg + yaw_deg + random.choice([-20, 20])
     found = align(guess_deg, photo, stored_profile(walls, np.ones(1), north_deg))
     assert abs(found - north_deg - yaw_deg) < 6
 
 
 def test_a_photo_without_edges_keeps_its_heading():
-    photo = query_profile({Frame(FLAT, 336, 252): np.zeros((252, 336, 3), np.uint8)}, VIEWS)
+    photo = query_profile({ViewSpec(FLAT, 336, 252): np.zeros((252, 336, 3), np.uint8)}, VIEWS)
     assert align(123, photo, 9.0 * (DIRECTIONS_DEG == 10)) == 123

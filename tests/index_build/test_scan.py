@@ -15,7 +15,7 @@ QUERIES = (VECTORS[::100] + random.normal(size=(30, 512))).astype(np.float32)
 @pytest.fixture(params=[VIEWS, 0], ids=["whole codes", "two passes"])
 def lists(request, stored, monkeypatch):
     monkeypatch.setattr(scan, "WHOLE_CODES_UP_TO", request.param)
-    return scan.PooledScan(stored([{"pooled": code[None]} for code in CODES]), "pooled", CODEBOOK)
+    return scan.PooledScan(stored("pooled", CODES[:, None]), CODEBOOK)
 
 
 def test_the_true_view_comes_first_and_scores_are_those_of_a_matrix_product(lists):

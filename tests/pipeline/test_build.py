@@ -303,12 +303,12 @@ def test_a_second_writer_is_refused_and_readers_answer_during_a_write(street, fo
 def test_a_newer_format_is_refused_by_everything(street, folder, quick, contents):
     table = street.table([0])
     build(folder, table, recipe=quick)
-    (folder / "manifest.json").write_text('{"format": 2}')
+    (folder / "manifest.json").write_text('{"format": 99}')
     before = contents(folder)
     for use in (info, streetloc.check, streetloc.repair, streetloc.Locator):
-        with pytest.raises(StoreError, match="format 2 is newer"):
+        with pytest.raises(StoreError, match="format 99 is newer"):
             use(folder)
-    with pytest.raises(StoreError, match="format 2 is newer"):
+    with pytest.raises(StoreError, match="format 99 is newer"):
         build(folder, table, refit=True)
     assert contents(folder) == before
 

@@ -91,7 +91,7 @@ def test_a_picture_that_only_the_workers_cannot_see_is_an_error_and_not_a_skip(
         monkeypatch.chdir(street.folder)
         private = replace(record, picture=replace(record.picture, path=Path("0.jpg")))
         with pytest.raises(InputError, match=r"a Ray worker cannot read 0\.jpg"):
-            list(runner.sample([private]))
+            list(runner([private], {}))
 
 
 @pytest.mark.usefixtures("cluster")

@@ -11,9 +11,9 @@ def traces(folder, name):
     """Return pieces of bytes that only the stored copies of one picture hold."""
     pieces = [f'"{name}"'.encode()]
     for shard in map(Shard, folder.glob("*/views-*")):
-        for entry in (shard.entry(n) for n in range(len(shard)) if shard.record(n).id == name):
-            pieces.append(entry.record.fingerprint.encode())
-            pieces += [column.tobytes() for view in entry.views.values() for column in view.values()]
+        for item in (item for item in shard.items() if item.record.id == name):
+            pieces.append(item.record.fingerprint.encode())
+            pieces += [rows.tobytes() for column in shard.columns for rows in item.column(column)]
     assert len(pieces) > 2
     return [piece for piece in pieces if piece]  # A flat photo has no rows of walls.
 

@@ -7,7 +7,7 @@ from PIL import Image
 from streetloc import InputError, load_recipe
 from streetloc.preprocessing.views import (
     FLAT,
-    Frame,
+    ViewSpec,
     load_views,
     window_camera,
     window_members,
@@ -34,14 +34,14 @@ def test_a_sliver_is_refused(tmp_path):
 
 
 def test_windows_wrap_round_a_panorama_and_stop_at_a_crop():
-    frames = [Frame(slot, 168, 280) for slot in (0, 1, 2, 7, 8)]
+    frames = [ViewSpec(slot, 168, 280) for slot in (0, 1, 2, 7, 8)]
     assert [window_members(frames, first, 2) for first in range(5)] == [[0, 1], [1, 2], [2], [3, 4], [4, 0]]
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.integers(0, 8), st.floats(0, 1), st.floats(0, 1))
 def test_a_point_keeps_its_direction_in_a_window(slot, x, y):
-    frames = [Frame(slot, 168, 280), Frame((slot + 1) % 9, 168, 280)]
+    frames = [ViewSpec(slot, 168, 280), ViewSpec((slot + 1) % 9, 168, 280)]
     points = window_points(frames, [np.array([[x, y]])] * 2, VIEWS)
     focal, pitch = 84 / np.tan(np.radians(20)), np.radians(8)
     right, up = (x - 0.5) * 168, (0.5 - y) * 280

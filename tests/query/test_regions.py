@@ -6,9 +6,9 @@ from skimage.measure import ransac
 from skimage.transform import AffineTransform
 
 from streetloc import load_recipe
+from streetloc.index_build.votes import count_votes
 from streetloc.preprocessing.projection import Camera
 from streetloc.query.regions import affine_inliers, region_numbers, verify_regions
-from streetloc.query.shortlist import count_votes
 
 SETTINGS = replace(load_recipe("default").verify, residual_px=4, trials=1000)
 CAMERA = Camera(336, 252, 60)

@@ -52,7 +52,7 @@ def test_a_classifier_learns_from_a_users_masks_and_serves_a_recipe(scenes, town
     recipes = [streetloc.load_recipe(name) for name in ("default", "ba-orb")]
     fitting, other = (replace(r, filter=replace(r.filter, classifier=str(out))) for r in recipes)
     streetloc.build(tmp_path / "index", town.queries, recipe=fitting)
-    used = streetloc.Locator(tmp_path / "index").index.encoder.describe.filter
+    used = streetloc.Locator(tmp_path / "index").index.encoder.filter
     np.testing.assert_array_equal(used.svm.weights, load_file(out)["svm.weights"])
     with pytest.raises(
         streetloc.ModelError, match="not a classifier that was trained on this recipe's features"

@@ -44,7 +44,9 @@ def load_recipe(recipe: str | Path | Recipe) -> Recipe:
 def parse_recipe(values: Mapping[str, Any], origin: str) -> Recipe:
     """Check a recipe's values; `origin` names their source in messages."""
     try:
-        return _adapter().validate_json(json.dumps(_upgraded(values), default=str), strict=True)
+        return _adapter().validate_json(
+            json.dumps(_with_global_model(_upgraded(values)), default=str), strict=True
+        )
     except ValidationError as invalid:
         errors = invalid.errors()
     unknown = [error for error in errors if error["type"] == "unexpected_keyword_argument"]
@@ -65,6 +67,16 @@ def _upgraded(values: Mapping[str, Any]) -> Mapping[str, Any]:
     if "looks" in verify:
         verify["scales"] = verify.pop("looks")
     return {**values, "verify": verify}
+
+
+def _with_global_model(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Read `features.global_model` as the short form of a `[global_descriptor]` section."""
+    if not isinstance(values.get("features"), dict):
+        return values
+    features = dict(values["features"])
+    model = features.pop("global_model", "")
+    section = {} if model == "" else {"global_descriptor": {"kind": "model", "model": model}}
+    return {**values, "features": features, **section}
 
 
 @cache

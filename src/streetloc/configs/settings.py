@@ -20,15 +20,11 @@ class ViewSettings:
 
 @dataclass(frozen=True)
 class Dinov2Settings:
-    """The value vectors of one DINOv2 block, one for each 14-pixel patch.
-
-    `global_model` names a user's own model, whose vector then makes the shortlist.
-    """
+    """The value vectors of one DINOv2 block, one for each 14-pixel patch."""
 
     kind: Literal["dinov2"]
     model: str
     block: int = field(metadata=_within(0, 39))
-    global_model: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ class LocalSettings:
 
 @dataclass(frozen=True)
 class PooledSettings:
-    """A shortlist by one vector for each window of `window` adjacent views."""
+    """A shortlist by one vector for each `window` adjacent views, with `damped` directions partly whitened."""
 
     kind: Literal["pooled"]
     dimensions: int = field(metadata=_within(8, 128))
@@ -104,6 +100,21 @@ class VoteSettings:
 
     kind: Literal["votes"]
     neighbours: int = field(metadata=_within(1, 1000))
+
+
+@dataclass(frozen=True)
+class MomentSettings:
+    """A window's vector is the root of its local descriptors' second moments."""
+
+    kind: Literal["moments"]
+
+
+@dataclass(frozen=True)
+class GlobalModelSettings:
+    """A window's vector is the sum of those that a user's `model` file gives its views."""
+
+    kind: Literal["model"]
+    model: str
 
 
 @dataclass(frozen=True)
@@ -145,6 +156,9 @@ class Recipe:
     local: LocalSettings
     search: PooledSettings | VoteSettings = field(metadata={"discriminator": "kind"})
     verify: VerifySettings
+    global_descriptor: MomentSettings | GlobalModelSettings = field(
+        default=MomentSettings("moments"), metadata={"discriminator": "kind"}
+    )
 
     def __post_init__(self) -> None:
         if self.search.kind == "pooled" and self.search.dimensions > self.local.dimensions:

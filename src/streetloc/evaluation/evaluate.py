@@ -117,7 +117,7 @@ class _Judge:
             filter_rate=round(100 - 100 * self.shard_bytes / unfiltered[0].shard_bytes, 1)
             if unfiltered
             else None,
-            features=sum(int(shard.starts["xy"][-1]) for shard in self.index.shards),
+            features=sum(int(shard.starts("xy")[-1]) for shard in self.index.shards),
             outcomes=outcomes,
             **figures(outcomes, self.radius_m),  # type: ignore[arg-type]
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streetloc.arrays import Floats, Ints, Mask
+from streetloc.arrays import Floats, Ints, Mask, beside, namespace
 from streetloc.configs.settings import FilterSettings
 from streetloc.features.reduction import Reduction, fit_reduction
 
@@ -27,7 +27,7 @@ class Svm:
 
     def __call__(self, vectors: Floats) -> Floats:
         """Return signed decision values, positive for the wanted class."""
-        return np.asarray(_kernel(vectors, self.centres, float(self.gamma[0])) @ self.weights + self.bias)
+        return _kernel(vectors, self.centres, self.gamma) @ self.weights + self.bias
 
 
 @dataclass(frozen=True)
@@ -70,15 +70,19 @@ def fit_svm(vectors: Floats, wanted: Mask, centres: int = 256, gamma: float | No
 
 def weigh(decisions: Floats, settings: FilterSettings) -> Floats:
     """Turn decision values into weights: a ramp across the SVM's margin, or a step at the threshold."""
-    weights = (decisions + 1) / 2 if settings.soft else decisions > settings.threshold
-    return np.clip(weights, _MIN_WEIGHT, 1).astype(np.float32)
+    xp = namespace(decisions)
+    ramp = (decisions + 1) / 2 if settings.soft else decisions > settings.threshold
+    weights: Floats = xp.asarray(ramp, dtype=xp.float32)
+    return weights.clip(_MIN_WEIGHT, 1)
 
 
-def select(decisions: Floats, merit: Floats, settings: FilterSettings, limit: int) -> Ints:
-    """Choose at most `limit` features by merit among those that pass, topped up by those nearest to passing."""
-    passing = decisions > settings.threshold
-    order = np.lexsort((-np.where(passing, merit, decisions), ~passing))
-    return order[: min(max(int(passing.sum()), settings.min_features), limit)]
+def rank_features(decisions: Floats, merit: Floats, threshold: float) -> Ints:
+    """Order each view's features, (views, n): those that pass by merit, then the rest by nearness to passing."""
+    xp, passing = namespace(decisions), decisions > threshold
+    views = beside(decisions, np.arange(len(decisions))[:, None])
+    order = xp.argsort(-xp.where(passing, merit, decisions), stable=True)
+    ranked: Ints = order[views, xp.argsort(1 * ~passing[views, order], stable=True)]
+    return ranked
 
 
 def _choose_gamma(vectors: Floats, wanted: Mask) -> float:
@@ -89,5 +93,5 @@ def _choose_gamma(vectors: Floats, wanted: Mask) -> float:
     return max(_GAMMAS, key=accuracy)
 
 
-def _kernel(vectors: Floats, centres: Floats, gamma: float) -> Floats:
-    return np.asarray(np.exp((vectors @ centres.T - 1) * np.float32(2 * gamma)))
+def _kernel(vectors: Floats, centres: Floats, gamma: Floats | float) -> Floats:
+    return namespace(vectors).exp((vectors @ centres.T - 1) * (2 * gamma))  # type: ignore[no-any-return]

@@ -15,12 +15,8 @@ class CachedExtractor:
     """Files are named for `identity`, which must cover the extractor's settings and weights, and the pixels."""
 
     def __init__(self, extractor: Extractor, identity: str, folder: Path) -> None:
-        self._extractor, self._identity, self._folder, self.batch = (
-            extractor,
-            identity,
-            folder,
-            extractor.batch,
-        )
+        self._extractor, self._identity, self._folder = extractor, identity, folder
+        self.batch = extractor.batch
         folder.mkdir(parents=True, exist_ok=True)
 
     def __call__(self, views: Sequence[Pixels]) -> list[Features]:

@@ -1,17 +1,23 @@
 """Choosing the extractor that a recipe names."""
 
 from pathlib import Path
+from typing import Any
 
-from streetloc.configs.settings import FeatureSettings
-from streetloc.errors import ModelError
+from streetloc.configs.settings import FeatureSettings, Recipe
 from streetloc.features.cache import CachedExtractor
-from streetloc.features.custom import WithGlobalVector
+from streetloc.features.global_descriptors import global_descriptor
 from streetloc.features.local import Extractor
 from streetloc.features.orb import OrbExtractor
 from streetloc.features.patches import PatchExtractor, dinov2_model
 from streetloc.features.pyramid import PyramidExtractor, resnet_model
 from streetloc.features.runtime import load_network
-from streetloc.features.weights import Weights, digest, find_trained, find_weights
+from streetloc.features.weights import Weights, find_weights
+
+
+def load_models(recipe: Recipe, weights: Weights, device: str, **options: Any) -> Extractor:
+    """Load the extractor, with these `options`, and any model that the global descriptor runs beside it."""
+    extractor = load_extractor(recipe.features, device, weights, **options)
+    return global_descriptor(recipe.global_descriptor).attach(extractor, weights.global_sha256, device)
 
 
 def load_extractor(
@@ -27,11 +33,6 @@ def load_extractor(
     extractor: Extractor
     if settings.kind == "dinov2":
         extractor = PatchExtractor(load_network(dinov2_model(settings, weights), device, parallel=parallel))
-        if settings.global_model:
-            path = find_trained(settings.global_model)
-            if not weights.backbone_sha256.endswith(digest(path)):
-                raise ModelError(f"{path}: this is not the global model that the index was built with")
-            extractor = WithGlobalVector(extractor, path, device)
     elif settings.kind == "resnet":
         extractor = PyramidExtractor(
             load_network(resnet_model(settings, weights), device, parallel=parallel), settings

@@ -1,47 +1,56 @@
-"""One vector for a window of views: the root of its features' second moments.
+"""One vector for a window of views: the root of its features' second moments, partly whitened.
 
 Moments need no vocabulary, so they suit a city that the sample missed, and those of adjacent views add up.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from streetloc.arrays import Floats
+from streetloc.arrays import Floats, beside, namespace
 from streetloc.features.reduction import unit
 
-VECTOR_MULTIPLE = 64
-_REPEAT_SIMILARITY = 0.6
-_REPEAT_SHARPNESS = 12
+_BURST_SIMILARITY = 0.6
+_BURST_SHARPNESS = 12
+_SMALLEST_ROOT = 1e-3
 
 
-def discount_repeats(descriptors: Floats, weights: Floats) -> Floats:
-    """Share one feature's weight among look-alikes, so that a hedge or a blank wall counts once."""
-    alike = 1 / (1 + np.exp((_REPEAT_SIMILARITY - descriptors @ descriptors.T) * _REPEAT_SHARPNESS))
-    return np.asarray(weights / np.maximum(alike @ weights, 1))
+def discount_burstiness(descriptors: Floats, weights: Floats) -> Floats:
+    """Share one feature's weight, (views, n), among similar ones, so that a hedge or a wall counts once."""
+    xp, alike = namespace(weights), (_BURST_SIMILARITY - descriptors @ descriptors.mT) * _BURST_SHARPNESS
+    xp.reciprocal(xp.add(xp.exp(alike, out=alike), 1, out=alike), out=alike)
+    bursts: Floats = (alike @ weights[..., None])[..., 0].clip(min=1)
+    return weights / bursts
 
 
-def moments(descriptors: Floats, weights: Floats, dimensions: int) -> Floats:
-    """Return the weighted second moments of the descriptors' first `dimensions`."""
-    leading = unit(descriptors[:, :dimensions])
-    return np.asarray((leading.T * weights) @ leading)
+def pool_moments(descriptors: Floats, weights: Floats, windows: Floats) -> Floats:
+    """Return the lower triangle of each window's root. `windows` is (windows, views), 1 for its members."""
+    size = descriptors.shape[-1]
+    moments = (descriptors.mT * weights[:, None]) @ descriptors
+    summed = unit(windows @ moments.reshape(len(moments), -1)).reshape(-1, size, size)
+    return square_root(summed)[:, *np.tril_indices(size)]
 
 
-def pool(summed_moments: Floats) -> Floats:
-    """Return a unit vector whose length is a multiple of `VECTOR_MULTIPLE`.
+def square_root(matrices: Floats) -> Floats:
+    """Return the roots of positive semidefinite matrices of norm at most 1, by matrix products alone.
 
-    A global model's vectors, which are first moments, need no root.
+    This is the Newton-Schulz iteration, with each step scaled to lift the smallest root most (Chen and Chow).
     """
-    vector = summed_moments
-    if vector.ndim == 2:
-        values, axes = np.linalg.eigh(summed_moments)
-        vector = ((axes * np.sqrt(np.maximum(values, 0))) @ axes.T)[np.tri(len(axes), dtype=bool)]
-    return unit(np.pad(vector, (0, -len(vector) % VECTOR_MULTIPLE)))
+    identity = beside(matrices, np.eye(matrices.shape[-1], dtype=np.float32))
+    # The first scale leaves a margin, since rounding may put an eigenvalue just above 1.
+    root, inverse, lowest = matrices * 0.98, identity, _SMALLEST_ROOT
+    while lowest < 1 - 1e-5:
+        scale = math.sqrt(3 / (1 + lowest + lowest**2))
+        step = 1.5 * scale * identity - 0.5 * scale**3 * (inverse @ root)
+        root, inverse = root @ step, step @ inverse
+        lowest *= 1.5 * scale - 0.5 * scale**3 * lowest**2
+    return root / math.sqrt(0.98)
 
 
 @dataclass(frozen=True)
-class Damping:
-    """Shrinks the directions in which a whole city varies (weather, season, kind of street).
+class PartialWhitening:
+    """Shrinks the directions in which a whole city varies (weather, season, kind of street) by `cuts`.
 
     Unlike a PCA, it keeps every other direction, and so loses nothing of places outside the sample.
     """
@@ -56,7 +65,7 @@ class Damping:
         return unit(centred - ((centred @ self.axes.T) * self.cuts) @ self.axes)
 
 
-def fit_damping(vectors: Floats, count: int) -> Damping:
+def fit_whitening(vectors: Floats, count: int) -> PartialWhitening:
     """Find up to `count` directions, and fewer in a small sample, where they would be single places."""
     mean = vectors.sum(0) / (len(vectors) + 1)
     centred = unit(vectors - mean)
@@ -64,4 +73,4 @@ def fit_damping(vectors: Floats, count: int) -> Damping:
     count = min(count, len(vectors) // 5)
     variances = np.maximum(variances[::-1][: count + 1], 1e-6)
     axes = unit(mixes[:, ::-1][:, :count].T @ centred)
-    return Damping(mean, axes, 1 - np.sqrt(variances[count] / variances[:count]))
+    return PartialWhitening(mean, axes, 1 - np.sqrt(variances[count] / variances[:count]))

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streetloc.arrays import Floats
+from streetloc.arrays import Floats, namespace
 
 
 def unit(vectors: Floats) -> Floats:
     """Scale each row to length one. A zero row stays zero."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12))
+    xp = namespace(vectors)
+    lengths: Floats = xp.sqrt(xp.einsum("...i,...i->...", vectors, vectors))[..., None].clip(min=1e-12)
+    return vectors / lengths
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,10 @@ class Reduction:
     axes: Floats
 
     def __call__(self, descriptors: Floats) -> Floats:
-        """Return unit vectors, (n, dimensions)."""
-        return unit((unit(descriptors) - self.mean) @ self.axes)
+        """Return unit vectors, (..., dimensions)."""
+        centred = unit(descriptors)
+        centred -= self.mean
+        return unit(centred @ self.axes)
 
 
 def fit_reduction(descriptors: Floats, dimensions: int, whitening: float = 0) -> Reduction:

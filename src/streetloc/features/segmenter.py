@@ -8,6 +8,7 @@ import numpy as np
 
 from streetloc.arrays import Bytes, Mask, Pixels
 from streetloc.configs.settings import Dinov2Settings
+from streetloc.features.backbones import BACKBONES
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Features
 from streetloc.features.patches import patch_grid
@@ -23,7 +24,7 @@ CLASSES = (
 )
 TRANSIENT = ("sky", "road", "car", "pedestrian", "cyclist")
 BACKBONE = Dinov2Settings("dinov2", "facebook/dinov2-small", 11)
-CHANNELS = 384
+CHANNELS = BACKBONES[BACKBONE.model].channels
 WEIGHTS = SHIPPED / "segmenter.safetensors"
 
 

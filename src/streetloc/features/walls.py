@@ -14,7 +14,7 @@ import numpy as np
 from streetloc.arrays import Bytes, Floats, Pixels
 from streetloc.configs.settings import ViewSettings
 from streetloc.preprocessing.projection import Camera, rotation
-from streetloc.preprocessing.views import FLAT, Frame, window_camera
+from streetloc.preprocessing.views import FLAT, ViewSpec, window_camera
 
 STEP_DEG = 2
 DIRECTIONS_DEG = np.arange(0, 90, STEP_DEG)
@@ -34,11 +34,11 @@ _PRIOR = -2 * np.log1p(((_CAMERAS - (4, 0, 0.08)) / (12, 1.5, 0.35)) ** 2).sum(1
 _TRIED_CAMERAS = 40
 
 
-def measure_walls(frame: Frame, pixels: Pixels, settings: ViewSettings) -> Bytes:
+def measure_walls(spec: ViewSpec, pixels: Pixels, settings: ViewSettings) -> Bytes:
     """Return a panorama's view's chief direction and its strength, (1, 2). A flat photo's lens is unknown."""
-    if frame.slot == FLAT:
+    if spec.slot == FLAT:
         return NO_WALLS
-    camera = window_camera([frame], settings)
+    camera = window_camera([spec], settings)
     axes = rotation(camera.yaw_deg, camera.pitch_deg, 0).T @ _AXES
     [support] = _support(_edges(pixels, camera), axes[None])
     strength = min((support.max() - np.median(support)) / _STRENGTH_STEP, 255)
@@ -52,13 +52,13 @@ def stored_profile(walls: Bytes, weights: Floats, turn_deg: float = 0) -> Floats
     return np.asarray(_SHARPNESS * _STRENGTH_STEP * (weights * walls[:, 1]) @ peaks)
 
 
-def query_profile(views: Mapping[Frame, Pixels], settings: ViewSettings) -> Floats:
+def query_profile(views: Mapping[ViewSpec, Pixels], settings: ViewSettings) -> Floats:
     """Return the log odds of each direction in a query. A flat one's tilt and lens are searched for too."""
-    frame, pixels = next(iter(views.items()))
-    if frame.slot != FLAT:
+    spec, pixels = next(iter(views.items()))
+    if spec.slot != FLAT:
         walls = np.vstack([measure_walls(*view, settings) for view in views.items()])
         return stored_profile(walls, np.ones(len(walls)))
-    edges = _edges(pixels, window_camera([frame], settings))
+    edges = _edges(pixels, window_camera([spec], settings))
     pitch, roll, zoom = _CAMERAS.T
     to_camera = rotation(0 * pitch, pitch, roll).mT
     to_camera[:, 1] /= np.exp(zoom)[:, None]

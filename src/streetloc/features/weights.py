@@ -21,13 +21,14 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 class Weights:
     """Which weights an extractor runs: a published backbone, and a file of trained ones on top.
 
-    With a user's global model, `backbone_sha256` is the backbone's digest, a plus sign and that model's.
-    `revision` is the backbone's commit on the Hub, where that is known.
+    `revision` is the backbone's commit on the Hub, where that is known. `global_sha256` identifies the weights
+    of the global descriptor, if it has its own.
     """
 
     backbone_sha256: str
     head: Path | None = None
     revision: str = ""
+    global_sha256: str = ""
 
     @property
     def identity(self) -> str:
@@ -46,7 +47,7 @@ class Weights:
         from safetensors.torch import load_file
 
         try:
-            files = find_backbone(model, self.backbone_sha256.partition("+")[0], self.revision), self.head
+            files = find_backbone(model, self.backbone_sha256, self.revision), self.head
             yield [{name: t.float() for name, t in load_file(file).items()} if file else {} for file in files]
         except (KeyError, RuntimeError, SafetensorError):
             raise ModelError(f"model {model}: these are not the weights of {expected}") from None
@@ -57,12 +58,8 @@ def find_weights(settings: FeatureSettings) -> Weights:
     if settings.kind == "orb":
         return Weights("")
     backbone, revision = identify_backbone(settings.model, settings.kind)
-    if settings.kind == "resnet":
-        return Weights(backbone, find_trained(settings.head) if settings.head else None, revision)
-    return Weights(
-        f"{backbone}+{digest(find_trained(settings.global_model))}" if settings.global_model else backbone,
-        revision=revision,
-    )
+    head = find_trained(settings.head) if settings.kind == "resnet" and settings.head else None
+    return Weights(backbone, head, revision)
 
 
 def find_trained(name: str) -> Path:

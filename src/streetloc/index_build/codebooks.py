@@ -6,15 +6,16 @@ from functools import cached_property
 import faiss
 import numpy as np
 
-from streetloc.arrays import Bytes, Floats
+from streetloc.arrays import Bytes, Floats, namespace, to_host
 
 _POINTS_PER_CENTROID = 100
 _ITERATIONS = 10
+_SCORES_AT_ONCE = {"cpu": 2**18, "device": 2**26}
 
 
 @dataclass(frozen=True)
 class Codebook:
-    """`centroids` is (parts, 2 ** bits, dimensions of a part)."""
+    """`centroids` is (parts, 2 ** bits, dimensions of a part), with 4 or 8 bits."""
 
     centroids: Floats
 
@@ -26,9 +27,25 @@ class Codebook:
         faiss.copy_array_to_vector(self.centroids.ravel(), quantizer.centroids)
         return quantizer
 
+    @cached_property
+    def _scorer(self) -> Floats:
+        """Maps a part with a 1 appended to x.c - |c|^2 / 2, which is highest for the nearest centroid c."""
+        lengths = (self.centroids**2).sum(-1)[:, None]
+        return namespace(lengths).concat([self.centroids.mT, -lengths / 2], axis=1)  # type: ignore[no-any-return]
+
     def encode(self, vectors: Floats) -> Bytes:
-        """Return one code for each vector."""
-        return np.asarray(self.quantizer.compute_codes(np.ascontiguousarray(vectors, np.float32)))
+        """Return each vector's code as Faiss lays it out. The work is done on the vectors' device."""
+        xp, (parts, count, width) = namespace(vectors), self.centroids.shape
+        pieces = vectors.reshape(-1, parts, width).swapaxes(0, 1)
+        pieces = xp.concat([pieces, xp.ones_like(pieces[..., :1])], axis=2)
+        step = max(_SCORES_AT_ONCE["cpu" if xp is np else "device"] // (parts * count), 1)
+        nearest = [
+            (pieces[:, n : n + step] @ self._scorer).argmax(-1) for n in range(0, pieces.shape[1], step)
+        ]
+        codes = to_host(xp.asarray(xp.concat(nearest, axis=1).T, dtype=xp.uint8))
+        return (codes if count == 256 else codes[:, ::2] | codes[:, 1::2] << 4).reshape(
+            *vectors.shape[:-1], -1
+        )
 
     def decode(self, codes: Bytes) -> Floats:
         """Return the vectors that codes stand for."""

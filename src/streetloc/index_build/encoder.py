@@ -1,141 +1,96 @@
-"""The fitted parts of an index, which turn raw features into what is stored and searched."""
+"""Turning raw features into what is stored and searched, a batch at a time, on the device that holds the fit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, get_args
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streetloc.arrays import Bytes, Floats, Ints
+from streetloc.arrays import Bytes, Floats, Ints, Mask, beside, namespace, to_host
 from streetloc.configs.settings import Recipe
-from streetloc.features import pooling
-from streetloc.features.building_filter import BuildingFilter, select, weigh
-from streetloc.features.local import Features
+from streetloc.features.building_filter import BuildingFilter, rank_features, weigh
+from streetloc.features.local import Features, padded
 from streetloc.features.reduction import Reduction, unit
-from streetloc.features.walls import NO_WALLS
+from streetloc.index_build.batch import Columns
 from streetloc.index_build.codebooks import Codebook
-from streetloc.index_build.shards import View
-from streetloc.preprocessing.views import FLAT, Frame, window_members
+from streetloc.index_build.files import Arrays, from_arrays
+from streetloc.index_build.pooled import PooledRetriever
+from streetloc.index_build.retriever import Retriever
+from streetloc.index_build.votes import VoteRetriever
+from streetloc.preprocessing.views import FLAT, ViewSpec, window_members
+
+RETRIEVERS: dict[str, type[Retriever]] = {"pooled": PooledRetriever, "votes": VoteRetriever}
+Pictures = Sequence[Mapping[ViewSpec, Features]]
 
 
 @dataclass(frozen=True, slots=True)
 class Description:
-    """A view's kept features, which are rows `kept` of its raw ones, and the moments of all of them."""
+    """View `v` keeps rows `kept[v]` of its features, the best first.
 
-    kept: Ints
-    xy: Floats
+    `descriptors` (views, n, dimensions) and `weights` (views, n) begin with those. `vectors` are those of the
+    window that starts at each view.
+    """
+
+    kept: list[Ints]
     descriptors: Floats
     weights: Floats
-    moments: Floats | None
+    vectors: Floats
 
 
-@dataclass(frozen=True)
-class Describer:
-    """The part of the fit that comes before quantization."""
-
-    filter: BuildingFilter | None
-    local: Reduction
-
-    def __call__(self, features: Features, recipe: Recipe, limit: int) -> Description:
-        """Filter and reduce a view's features, keeping at most `limit`."""
-        raw = features.descriptors.astype(np.float32, copy=False)
-        decisions = self.filter(raw) if self.filter else np.full(len(raw), np.inf, np.float32)
-        weights, descriptors, moments = weigh(decisions, recipe.filter), self.local(raw), None
-        merit = features.strength
-        if recipe.search.kind == "pooled":
-            merit = pooling.discount_repeats(descriptors, weights)
-            moments = features.vector
-            if moments is None:
-                moments = pooling.moments(descriptors, merit, recipe.search.dimensions)
-            merit = merit * weights
-        kept = select(decisions, merit, recipe.filter, limit)
-        return Description(kept, features.xy[kept], descriptors[kept], weights[kept], moments)
-
-
-@dataclass(frozen=True)
 class Encoder:
-    """Everything that is fitted to a city."""
+    """Applies all that is fitted to a city."""
 
-    describe: Describer
-    local_codes: Codebook
-    photo_codes: Codebook
-    damping: pooling.Damping | None
-    pooled_codes: Codebook | None
+    def __init__(self, recipe: Recipe, fit: Arrays) -> None:
+        self.recipe, self.retriever = recipe, RETRIEVERS[recipe.search.kind](recipe, fit)
+        self.filter: BuildingFilter | None = from_arrays(BuildingFilter, fit, "describe.filter.")
+        self._reduce: Reduction = from_arrays(Reduction, fit, "describe.local.")
+        self._view_codes: Codebook = from_arrays(Codebook, fit, "local_codes.")
+        self._photo_codes: Codebook = from_arrays(Codebook, fit, "photo_codes.")
 
-    def encode(self, views: Mapping[Frame, Features], recipe: Recipe) -> list[View]:
-        """Return what a shard stores of one picture."""
-        described = describe_references(self.describe, views, recipe)
-        stored: list[View] = []
-        for frame, found in zip(views, described, strict=True):
-            codes = (self.photo_codes if frame.slot == FLAT else self.local_codes).encode(found.descriptors)
+    def describe(self, pictures: Pictures, limit: int | None = None) -> Description:
+        """Filter, reduce and pool. A view keeps up to `limit` features, or as many as a reference stores."""
+        settings, views = self.recipe.filter, [found for picture in pictures for found in picture.values()]
+        raw = beside(self._reduce.mean, padded([view.descriptors for view in views]))
+        xp, lengths = namespace(raw), np.array([len(view.xy) for view in views])
+        present = beside(raw, np.arange(raw.shape[1]) < lengths[:, None])
+        decisions = xp.where(present, self.filter(raw) if self.filter else np.inf, -np.inf)
+        local, weights = self._reduce(raw), weigh(decisions, settings) * present
+        merit, vectors = self.retriever.describe(views, local, weights, beside(raw, self._windows(pictures)))
+        limits = limit or np.where(_are_flat(pictures), settings.photo_features, settings.view_features)
+        passing = to_host((decisions > settings.threshold).sum(1))
+        counts = passing.clip(settings.min_features, np.minimum(limits, lengths))
+        best = rank_features(decisions, merit, settings.threshold)[:, : max(counts.max(), 1)]
+        kept = [rows[:count] for rows, count in zip(to_host(best), counts, strict=True)]
+        chosen = beside(raw, np.arange(len(views))[:, None]), best
+        return Description(kept, local[chosen], weights[chosen], vectors)
+
+    def encode(self, pictures: Pictures) -> Columns:
+        """Return the columns that a shard stores of reference pictures."""
+        described, flat, codes = self.describe(pictures), _are_flat(pictures), dict[int, Bytes]()
+        for codebook, own in (self._photo_codes, flat), (self._view_codes, ~flat):
+            if numbers := np.flatnonzero(own).tolist():
+                codes |= zip(numbers, codebook.encode(described.descriptors[numbers]), strict=True)
+        views = (found for picture in pictures for found in picture.values())
+        width, kept = self.recipe.local.code_bytes, described.kept
+        return {
+            "xy": [np.rint(v.xy[rows] * 255).astype(np.uint8) for v, rows in zip(views, kept, strict=True)],
             # A photo's longer codes take several rows, so that one column holds both kinds.
-            rows = codes.reshape(-1, recipe.local.code_bytes)
-            xy, walls = np.rint(found.xy * 255).astype(np.uint8), views[frame].walls
-            stored.append({"xy": xy, "codes": rows, "walls": NO_WALLS if walls is None else walls})
-        if self.damping and self.pooled_codes:
-            codes = self.pooled_codes.encode(self.damping(pool_windows(list(views), described, recipe)))
-            for view, code in zip(stored, codes, strict=True):
-                view["pooled"] = code[None]
-        return stored
+            "codes": [codes[view][: len(rows)].reshape(-1, width) for view, rows in enumerate(kept)],
+            **self.retriever.encode(described.vectors),
+        }
 
     def decode(self, codes: Bytes, count: int) -> Floats:
         """Return the unit descriptors of a window's `count` features."""
-        codebook = self.local_codes if len(codes) == count else self.photo_codes
+        codebook = self._view_codes if len(codes) == count else self._photo_codes
         return unit(codebook.decode(codes.reshape(count, len(codebook.centroids))))
 
-    @property
-    def searched(self) -> tuple[str, Codebook]:
-        """The shard column that the inverted lists hold, and its codebook."""
-        return ("pooled", self.pooled_codes) if self.pooled_codes else ("codes", self.local_codes)
+    def _windows(self, pictures: Pictures) -> Floats:
+        members, first = np.zeros((sum(map(len, pictures)),) * 2, np.float32), 0
+        for specs in map(list, pictures):
+            for start in range(len(specs)):
+                members[first + start, first:][window_members(specs, start, self.retriever.window)] = 1
+            first += len(specs)
+        return members
 
 
-def describe_references(
-    describe: Describer, views: Mapping[Frame, Features], recipe: Recipe
-) -> list[Description]:
-    """Describe a reference picture's views."""
-    limits = recipe.filter
-    return [
-        describe(features, recipe, limits.photo_features if frame.slot == FLAT else limits.view_features)
-        for frame, features in views.items()
-    ]
-
-
-def window_span(recipe: Recipe) -> int:
-    """Return how many adjacent views of a panorama are searched and verified as one."""
-    return recipe.search.window if recipe.search.kind == "pooled" else 1
-
-
-def pool_windows(frames: Sequence[Frame], described: Sequence[Description], recipe: Recipe) -> Floats:
-    """Return the undamped vector of the window that starts at each view."""
-    moments = np.array([view.moments for view in described])
-    windows = (window_members(frames, first, window_span(recipe)) for first in range(len(frames)))
-    return np.stack([pooling.pool(moments[members].sum(0)) for members in windows])
-
-
-def to_arrays(fitted: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
-    """Flatten nested dataclasses of arrays, for a safetensors file."""
-    arrays: dict[str, NDArray[Any]] = {}
-    for field in fields(fitted):
-        part = getattr(fitted, field.name)
-        if is_dataclass(part):
-            arrays |= to_arrays(part, f"{prefix}{field.name}.")
-        elif part is not None:
-            arrays[prefix + field.name] = part
-    return arrays
-
-
-def from_arrays(kind: Any, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Any:
-    """Invert `to_arrays`. A part with no arrays is None."""
-    parts: dict[str, Any] = {}
-    for field in fields(kind):
-        name = prefix + field.name
-        nested = next(
-            (option for option in (field.type, *get_args(field.type)) if is_dataclass(option)), None
-        )
-        if nested is None:
-            parts[field.name] = arrays[name]
-        else:
-            present = any(key.startswith(f"{name}.") for key in arrays)
-            parts[field.name] = from_arrays(nested, arrays, f"{name}.") if present else None
-    return kind(**parts)
+def _are_flat(pictures: Pictures) -> Mask:
+    return np.array([spec.slot == FLAT for picture in pictures for spec in picture])

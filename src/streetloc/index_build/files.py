@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from safetensors.numpy import load
 
 from streetloc.errors import StoreError
 
+Arrays = Mapping[str, NDArray[Any]]
 _DIGITS = 20
 NAME = re.compile(rf"[a-z]+-[0-9a-f]{{{_DIGITS}}}\.safetensors")
 
@@ -50,3 +52,21 @@ def reporting_damage(path: Path) -> Iterator[None]:
         raise StoreError(f"{path}: {error.strerror or error}; {advice}") from error
     except (SafetensorError, ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{path} is damaged ({error}); {advice}") from error
+
+
+def to_arrays(fitted: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
+    """Flatten nested dataclasses of arrays, for a safetensors file."""
+    arrays: dict[str, NDArray[Any]] = {}
+    for name, part in ((prefix + field.name, getattr(fitted, field.name)) for field in fields(fitted)):
+        arrays |= to_arrays(part, f"{name}.") if is_dataclass(part) else {name: part}
+    return arrays
+
+
+def from_arrays(kind: Any, arrays: Arrays, prefix: str = "") -> Any:
+    """Invert `to_arrays`. Return None if no array has the prefix."""
+    if not any(name.startswith(prefix) for name in arrays):
+        return None
+    parts = ((prefix + field.name, field.type) for field in fields(kind))
+    return kind(
+        *(from_arrays(t, arrays, f"{name}.") if is_dataclass(t) else arrays[name] for name, t in parts)
+    )

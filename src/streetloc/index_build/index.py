@@ -12,12 +12,10 @@ from streetloc.configs.recipes import parse_recipe
 from streetloc.errors import StoreError
 from streetloc.features.weights import Weights
 from streetloc.geodesy import distance_m
-from streetloc.index_build.cells import InvertedIndex
-from streetloc.index_build.encoder import Encoder, from_arrays, window_span
+from streetloc.index_build.encoder import Encoder
 from streetloc.index_build.files import read_arrays, read_sound
 from streetloc.index_build.manifest import LIVE, Manifest, on_latest
-from streetloc.index_build.scan import PooledScan
-from streetloc.index_build.shards import Shard, open_shards
+from streetloc.index_build.shards import Shard
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import window_camera, window_members, window_points
 from streetloc.sources.record import Record
@@ -41,17 +39,12 @@ class Index:
             raise StoreError(f"{folder} holds no images; run `streetloc build` on it to the end")
         self.folder, self.manifest = folder, manifest
         self.recipe = parse_recipe(manifest.recipe, str(folder / LIVE))
-        self.encoder: Encoder = from_arrays(Encoder, read_arrays(folder, manifest.fit))
-        self.shards = open_shards(folder, manifest.shards)
-        column, codebook = self.encoder.searched
-        self.lists = (
-            PooledScan(self.shards, column, codebook)
-            if self.recipe.search.kind == "pooled"
-            else InvertedIndex(self.shards, column, codebook, read_arrays(folder, manifest.cells))
-        )
+        self.encoder = Encoder(self.recipe, read_arrays(folder, manifest.fit))
+        self.shards = [Shard(folder / file.name) for file in manifest.shards]
+        self.lists = self.encoder.retriever.open(self.shards, read_arrays(folder, manifest.cells))
         self.lat_lon = np.concatenate([shard.lat_lon for shard in self.shards])
-        self._first_pictures = np.cumsum([0, *map(len, self.shards)])
-        counts = np.concatenate([np.diff(shard.starts["frames"]) for shard in self.shards])
+        self._first_pictures = np.cumsum([0, *(len(shard.lat_lon) for shard in self.shards)])
+        counts = np.concatenate([shard.view_counts for shard in self.shards])
         self.picture_of_view = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         self._first_views = np.cumsum(counts) - counts
 
@@ -64,20 +57,19 @@ class Index:
         """Return the window that starts at a view."""
         picture = int(self.picture_of_view[view])
         shard, local = self._find(picture)
-        frames = shard.frames(local)
-        members = window_members(frames, int(view - self._first_views[picture]), window_span(self.recipe))
-        rows = [int(shard.starts["frames"][local]) + member for member in members]
-        frames = [frames[member] for member in members]
-        points = window_points(frames, [shard.rows("xy", row) / 255 for row in rows], self.recipe.views)
+        specs = shard.specs(local)
+        members = window_members(specs, int(view - self._first_views[picture]), self.encoder.retriever.window)
+        rows = [shard.views(local)[member] for member in members]
+        specs = [specs[member] for member in members]
+        points = window_points(specs, [shard.rows("xy", row) / 255 for row in rows], self.recipe.views)
         codes = np.concatenate([shard.rows("codes", row) for row in rows])
-        return Window(picture, window_camera(frames, self.recipe.views), points, codes)
+        return Window(picture, window_camera(specs, self.recipe.views), points, codes)
 
     def walls(self, picture: int) -> tuple[Bytes, Floats]:
         """Return what `measure_walls` found in each view of a panorama, and the views' yaws."""
         shard, local = self._find(picture)
-        views = range(*shard.starts["frames"][local : local + 2])
-        yaws_deg = [window_camera([frame], self.recipe.views).yaw_deg for frame in shard.frames(local)]
-        return np.concatenate([shard.rows("walls", view) for view in views]), np.array(yaws_deg)
+        yaws_deg = [window_camera([spec], self.recipe.views).yaw_deg for spec in shard.specs(local)]
+        return np.concatenate([shard.rows("walls", view) for view in shard.views(local)]), np.array(yaws_deg)
 
     def views_within(self, area: Circle) -> Mask:
         """Say which views were taken inside a circle."""
@@ -94,7 +86,8 @@ def stored_weights(folder: Path, manifest: Manifest) -> Weights:
     """Return the weights that an index was built with. It holds its own copy of any trained ones."""
     if manifest.head:
         read_sound(folder / manifest.head)
-    return Weights(manifest.backbone_sha256, folder / manifest.head if manifest.head else None)
+    head = folder / manifest.head if manifest.head else None
+    return Weights(manifest.backbone_sha256, head, manifest.backbone_revision, manifest.global_sha256)
 
 
 def read_index(folder: Path) -> Index:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from streetloc.errors import StoreError
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 LIVE = "manifest.json"
 DRAFT = "draft.json"
 """A refit's manifest, until it is complete enough to replace the live one."""
@@ -36,6 +36,8 @@ class Manifest:
     recipe: dict[str, Any]
     backbone_sha256: str
     format: int = FORMAT
+    backbone_revision: str = ""
+    global_sha256: str = ""
     head: str | None = None
     fit: str | None = None
     frozen: bool = False
@@ -47,6 +49,7 @@ class Manifest:
     sample: list[ShardFile] = field(default_factory=list)
     removed_ids: list[str] = field(default_factory=list)
     removed_areas: list[list[float]] = field(default_factory=list)
+    calibration: dict[str, Any] | None = None
 
     @property
     def images(self) -> int:
@@ -76,6 +79,10 @@ def read_manifest(folder: Path, name: str = LIVE) -> Manifest:
         if values["format"] > FORMAT:
             raise StoreError(
                 f"{folder}: index format {values['format']} is newer than this streetloc; upgrade it"
+            )
+        if values["format"] == 1:
+            values["backbone_sha256"], _, values["global_sha256"] = str(values["backbone_sha256"]).partition(
+                "+"
             )
         lists = {key: [ShardFile(**shard) for shard in values[key]] for key in ("shards", "sample")}
         manifest = Manifest(**values | lists)

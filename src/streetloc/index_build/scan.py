@@ -1,6 +1,6 @@
 """Searching pooled vectors: the first half of every code is scanned, and the best are scored in full.
 
-Cells would not do here. Damping takes out what similar streets share, which is all that k-means can find,
+Cells would not do here. Partial whitening takes out what similar streets share, which is all that k-means can find,
 so the right view's cell is often far from the query. Half of a code tells much more than its cell.
 """
 
@@ -10,8 +10,8 @@ import faiss
 import numpy as np
 
 from streetloc.arrays import Floats, Ints, Mask
-from streetloc.index_build.cells import limit_to, new_lists
 from streetloc.index_build.codebooks import Codebook
+from streetloc.index_build.retriever import limit_to, new_lists
 from streetloc.index_build.shards import Shard
 from streetloc.workers import ordered_map
 
@@ -22,9 +22,9 @@ _PARTS = 4
 
 
 class PooledScan:
-    """Searches the 4-bit codes of `column`, one to a view, by inner product."""
+    """Searches the 4-bit `pooled` codes, one to a view, by inner product."""
 
-    def __init__(self, shards: Sequence[Shard], column: str, codebook: Codebook) -> None:
+    def __init__(self, shards: Sequence[Shard], codebook: Codebook) -> None:
         firsts = np.cumsum([0, *(shard.view_count for shard in shards)])
         whole, full = firsts[-1] <= WHOLE_CODES_UP_TO, _by_bytes(codebook)
         start = codebook if whole else Codebook(codebook.centroids[: len(codebook.centroids) // 2])
@@ -33,7 +33,7 @@ class PooledScan:
         def load(part: int) -> _Part:
             # Dealing shards out in turn spreads each district, and so its rivals, over all the parts.
             views = np.concatenate([np.arange(*firsts[n : n + 2]) for n in range(part, len(shards), count)])
-            return _Part(shards[part::count], column, views, start, full, 0 if whole else _RESCORED_SHARE)
+            return _Part(shards[part::count], views, start, full, 0 if whole else _RESCORED_SHARE)
 
         self._map = map if whole else ordered_map
         self._parts = list(self._map(load, range(count)))
@@ -50,7 +50,7 @@ class _Part:
     """What one core searches."""
 
     def __init__(
-        self, shards: Sequence[Shard], column: str, views: Ints, start: Codebook, full: Codebook, share: float
+        self, shards: Sequence[Shard], views: Ints, start: Codebook, full: Codebook, share: float
     ) -> None:
         self._views, self._rescored = np.append(views, -1), len(views) * share
         first, whole = start.quantizer, full.quantizer
@@ -64,7 +64,7 @@ class _Part:
             exact.codes.resize(size * whole.code_size)
             lists.invlists.resize(0, size)
         for shard in shards:
-            codes = shard.column(column)
+            codes = shard.read("pooled")
             rows = exact.ntotal + np.arange(len(codes))
             lists.add_sa_codes(np.ascontiguousarray(codes[:, : first.code_size]), rows)
             exact.add_sa_codes(codes)
@@ -76,9 +76,7 @@ class _Part:
             k_factor=max(self._rescored / count, 2),
             base_index_params=limit_to(None if allowed is None else allowed[self._views[:-1]]),
         )
-        similarities, rows = self._index.search(
-            np.ascontiguousarray(vectors, np.float32), count, params=options
-        )
+        similarities, rows = self._index.search(vectors, count, params=options)
         return similarities, self._views[rows]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,7 @@ from streetloc.drafts import remove_drafts, rename, replace_file
 from streetloc.errors import StoreError
 from streetloc.index_build.files import NAME, name_for
 from streetloc.index_build.files import reporting_damage as reporting_damage
-from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, ShardFile, read_manifest
-from streetloc.index_build.shards import Entry, shard_arrays
+from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, read_manifest
 from streetloc.stores import locked
 
 _LOCK = "writer.lock"
@@ -38,12 +37,6 @@ class Store:
         name = name_for(kind, content)
         self._write(name, content)
         return name
-
-    def add_shard(self, folder: str, entries: Sequence[Entry]) -> ShardFile:
-        """Write a shard into `shards` or `sample`."""
-        name = self.add(f"{folder}/views", shard_arrays(entries))
-        panoramas = sum(entry.record.picture.sphere is not None for entry in entries)
-        return ShardFile(name, len(entries), panoramas, sum(len(entry.views) for entry in entries))
 
     def commit(self, manifest: Manifest, name: str = LIVE) -> None:
         """Make `manifest` the live one or the draft."""

@@ -30,6 +30,7 @@ class IndexInfo:
     frozen: bool
     outgrown: bool
     unfinished_refit: bool
+    calibrated: bool
     shard_bytes: int
     total_bytes: int
     terms: str
@@ -58,6 +59,7 @@ def _describe(folder: Path, manifest: Manifest) -> IndexInfo:
         frozen=manifest.frozen,
         outgrown=manifest.outgrown,
         unfinished_refit=(folder / DRAFT).exists(),
+        calibrated=manifest.calibration is not None,
         shard_bytes=sum(size for name, size in sizes.items() if name.startswith("shards/")),
         total_bytes=sum(sizes.values()),
         terms=_terms(manifest),

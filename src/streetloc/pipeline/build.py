@@ -1,9 +1,12 @@
 """Building an index: sources, sparsify, project, extract, filter, encode, store."""
 
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +15,26 @@ from safetensors.numpy import load_file
 from streetloc.configs.recipes import load_recipe, parse_recipe
 from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, StoreError
+from streetloc.features.global_descriptors import global_descriptor
 from streetloc.features.runtime import check_device_name, choose_device
-from streetloc.features.weights import find_weights
-from streetloc.index_build.encoder import from_arrays, to_arrays
-from streetloc.index_build.files import read_arrays
+from streetloc.features.weights import Weights, find_weights
+from streetloc.index_build.files import to_arrays
 from streetloc.index_build.index import stored_weights
 from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, read_manifest
 from streetloc.index_build.store import Store, writing
-from streetloc.pipeline.job import Job
-from streetloc.pipeline.plan import plan_build
+from streetloc.pipeline.job import Outcome, carry_out
+from streetloc.pipeline.plan import Plan, plan_build, refuse_to_shrink
 from streetloc.pipeline.worker import Runner, Worker
 from streetloc.pipeline.writer import Writer
 from streetloc.preprocessing.roads import Roads, read_roads
 from streetloc.preprocessing.sparsify import check_spacing
 from streetloc.progress import Progress, silent
 from streetloc.sources.options import SourceOptions
-from streetloc.sources.record import Problem
+from streetloc.sources.record import Problem, Record
 from streetloc.sources.scan import Sources, as_paths, scan
+
+_OUTLIVES_A_REFIT = ("roads", "spacing_m", "removed_ids", "removed_areas")
+_DRAFTED_WITH = attrgetter("backbone_sha256", "global_sha256", "head", "roads", "spacing_m")
 
 
 @dataclass(frozen=True)
@@ -76,88 +82,98 @@ def build(
     of a Ray cluster to spread the work over.
     """
     started = time.perf_counter()
-    paths = [path.resolve() for path in as_paths(sources)]
     wanted = None if recipe is None else load_recipe(recipe)
     device = check_device_name(device) if ray else choose_device(device)
     check_spacing(spacing_m or 0)
     if shrink and not refit:
-        raise InputError(
-            "--shrink needs --refit; without it, a build keeps images that have left the sources"
-        )
-    found = scan(paths, options)
+        raise InputError("--shrink needs --refit; any other build keeps images that have left the sources")
+    found = scan([path.resolve() for path in as_paths(sources)], options)
     found = chain(list(islice(found, 1)), found)  # A missing source fails here, before any folder is made.
     network = None if roads is None else read_roads(Path(roads))
-    with ExitStack() as running:
-        if ray:
-            from streetloc.pipeline import cluster
-
-            running.enter_context(cluster.connected(ray))
-        store = running.enter_context(writing(Path(index)))
-        thinning: dict[str, Any] = {} if spacing_m is None else {"spacing_m": spacing_m}
-        if network is not None:
-            thinning["roads"] = store.add("roads", to_arrays(network))
-        writer, settings = _begin(store, wanted, thinning, refit, progress)
-        if network is None and writer.manifest.roads:
-            network = from_arrays(Roads, read_arrays(store.folder, writer.manifest.roads))
-        indexed = writer.records(writer.manifest.shards)
-        tagged = progress(found, "Reading tags")
-        plan = plan_build(tagged, indexed, writer.manifest, settings.views, exclusive=refit)
-
-        def start() -> Runner:
-            weights = stored_weights(store.folder, writer.manifest)
-            if ray:
-                return running.enter_context(
-                    closing(cluster.Cluster(settings, weights, device, feature_cache))
-                )
-            return Worker(settings, weights, device, feature_cache)
-
-        guarded = writer.name == DRAFT and not shrink
-        held = writer.records(read_manifest(store.folder).shards) + indexed if guarded else []
-        Job(writer, settings, plan, start).run(network, list({r.fingerprint: r for r in held}.values()))
-        manifest, counts = writer.manifest, plan.counts
-        return BuildSummary(
-            **{
-                key: counts[key]
-                for key in ("indexed", "unchanged", "updated", "thinned", "duplicates", "removed")
-            },
-            skipped=plan.problems,
-            total_images=manifest.images,
-            total_views=manifest.views,
-            outgrown=manifest.outgrown,
-            seconds=time.perf_counter() - started,
+    with _runners(device, ray, feature_cache) as start, writing(Path(index)) as store:
+        writer = _begin(store, wanted, network, spacing_m, refit, progress)
+        indexed, held = writer.records(writer.manifest.shards), [] if shrink else _at_stake(writer)
+        plan = plan_build(
+            progress(found, "Reading tags"), indexed, writer.manifest, writer.recipe.views, refit
         )
+        refuse_to_shrink(held, plan.offered)
+        runner = cache(lambda: start(writer.recipe, stored_weights(store.folder, writer.manifest)))
+        outcome = carry_out(plan, writer, runner)
+        refuse_to_shrink(held, writer.records(writer.manifest.shards) + outcome.thinned)
+        summary = _summarize(plan, outcome, writer.manifest)
+        writer.finish()
+    return replace(summary, seconds=time.perf_counter() - started)
+
+
+@contextmanager
+def _runners(
+    device: str, ray: str | None, cache: Path | None
+) -> Iterator[Callable[[Recipe, Weights], Runner]]:
+    """Give the function that starts the workers, on this machine or on a cluster."""
+    if not ray:
+        yield partial(Worker, device=device, cache=cache)
+        return
+    from streetloc.pipeline.cluster import Cluster, connected
+
+    with connected(ray), ExitStack() as running:
+        yield lambda recipe, weights: running.enter_context(closing(Cluster(recipe, weights, device, cache)))
 
 
 def _begin(
-    store: Store, wanted: Recipe | None, thinning: dict[str, Any], refit: bool, progress: Progress
-) -> tuple[Writer, Recipe]:
-    """Return a writer for the manifest to carry on from, and its recipe."""
-    live = store.read(LIVE)
-    live = live and replace(live, **thinning)
-    stored = live and parse_recipe(live.recipe, str(store.folder / LIVE))
-    recipe = wanted or stored or load_recipe("default")
-    if live and stored and not refit and (live.fit or _same_features(recipe, stored)):
-        if not _same_features(recipe, stored):
-            raise StoreError(
-                f"{store.folder} was built with another recipe ({stored.name}); use --refit to change it"
-            )
-        return Writer(store, replace(live, recipe=asdict(recipe)), progress), recipe
+    store: Store,
+    wanted: Recipe | None,
+    roads: Roads | None,
+    spacing_m: float | None,
+    refit: bool,
+    progress: Progress,
+) -> Writer:
+    """Return a writer for the manifest to carry on from: the live one, an unfinished refit's or a new one."""
+    live, draft = store.read(LIVE), store.read(DRAFT) if refit else None
+    recipe = wanted or (
+        parse_recipe(live.recipe, str(store.folder / LIVE)) if live else load_recipe("default")
+    )
+    settled: dict[str, Any] = {key: getattr(live, key) for key in _OUTLIVES_A_REFIT if live}
+    settled |= {"recipe": asdict(recipe)} | ({} if spacing_m is None else {"spacing_m": spacing_m})
+    if roads is not None:
+        settled["roads"] = store.add("roads", to_arrays(roads))
+    if live and not refit and _same_features(recipe, live, store):
+        return Writer(store, replace(live, **settled), progress)
+    if live and not refit and live.fit:
+        name = live.recipe["name"]
+        raise StoreError(f"{store.folder} was built with another recipe ({name}); use --refit to change it")
     weights = find_weights(recipe.features)
-    head = store.add("head", load_file(weights.head)) if weights.head else None
-    fresh = Manifest(asdict(recipe), weights.backbone_sha256, head=head, **thinning)
-    if live is None:
-        return Writer(store, fresh, progress), recipe
-    draft = store.read(DRAFT)
-    if (
-        draft
-        and _same_features(recipe, parse_recipe(draft.recipe, str(store.folder / DRAFT)))
-        and (draft.backbone_sha256, draft.head) == (fresh.backbone_sha256, head)
-        and (draft.roads, draft.spacing_m) == (live.roads, live.spacing_m)
-    ):
-        return Writer(store, replace(draft, recipe=fresh.recipe), progress, DRAFT), recipe
-    carried = {key: getattr(live, key) for key in ("roads", "spacing_m", "removed_ids", "removed_areas")}
-    return Writer(store, replace(fresh, **carried), progress, DRAFT if live.fit else LIVE), recipe
+    fresh = Manifest(
+        backbone_sha256=weights.backbone_sha256,
+        backbone_revision=weights.revision,
+        global_sha256=global_descriptor(recipe.global_descriptor).identify(),
+        head=store.add("head", load_file(weights.head)) if weights.head else None,
+        **settled,
+    )
+    if draft and _same_features(recipe, draft, store) and _DRAFTED_WITH(draft) == _DRAFTED_WITH(fresh):
+        return Writer(store, replace(draft, **settled), progress, DRAFT)
+    return Writer(store, fresh, progress, DRAFT if live and live.fit else LIVE)
 
 
-def _same_features(one: Recipe, other: Recipe) -> bool:
-    return replace(one, name=other.name, verify=other.verify) == other
+def _at_stake(writer: Writer) -> list[Record]:
+    """Return the images that a refit could lose: those of the live index, and those that it has drafted."""
+    files = read_manifest(writer.store.folder).shards + writer.manifest.shards if writer.name == DRAFT else []
+    return list({record.fingerprint: record for record in writer.records(files)}.values())
+
+
+def _summarize(plan: Plan, outcome: Outcome, manifest: Manifest) -> BuildSummary:
+    """Count what became of the sources' images, or raise `InputError` if none was of use."""
+    counts = {key: plan.counts[key] for key in ("unchanged", "updated", "duplicates", "removed")}
+    counts |= {"indexed": outcome.indexed, "thinned": len(outcome.thinned)}
+    skipped = plan.problems + outcome.problems
+    if not manifest.shards or not any(counts.values()):
+        why = "every image was removed from this index" if counts["removed"] else "no source was given"
+        if skipped:
+            why = f"{len(skipped)} skipped, the first being {skipped[0].path}: {skipped[0].detail}"
+        raise InputError(f"nothing to index: {why}")
+    totals = {"total_images": manifest.images, "total_views": manifest.views}
+    return BuildSummary(**counts, **totals, skipped=skipped, outgrown=manifest.outgrown, seconds=0)
+
+
+def _same_features(recipe: Recipe, manifest: Manifest, store: Store) -> bool:
+    stored = parse_recipe(manifest.recipe, str(store.folder))
+    return replace(recipe, name=stored.name, verify=stored.verify) == stored

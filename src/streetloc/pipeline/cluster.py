@@ -17,8 +17,8 @@ from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, ModelError, StreetlocError
 from streetloc.features.runtime import choose_device
 from streetloc.features.weights import Weights
-from streetloc.index_build.encoder import Encoder, from_arrays, to_arrays
-from streetloc.index_build.shards import Entry
+from streetloc.index_build.batch import Item
+from streetloc.index_build.files import Arrays
 from streetloc.pipeline.worker import Worker, split_by_views
 from streetloc.preprocessing.views import count_views, load_views
 from streetloc.sources.record import Problem, Record
@@ -97,10 +97,8 @@ class _Remote:
                 Path(scratch, "head.safetensors").write_bytes(head)
             self._worker = Worker(recipe, weights, choose_device(device), cache)
 
-    def run(self, records: list[Record], fit: Mapping[str, Any] | None) -> list[Entry | Problem]:
-        if fit is None:
-            return list(self._worker.sample(records))
-        return list(self._worker.encode(records, from_arrays(Encoder, fit)))
+    def run(self, records: list[Record], fit: Arrays) -> list[Item | Problem]:
+        return list(self._worker(records, fit))
 
 
 @dataclass
@@ -116,14 +114,8 @@ class Cluster:
     def __init__(self, recipe: Recipe, weights: Weights, device: str, cache: Path | None) -> None:
         head = weights.head.read_bytes() if weights.head else b""
         # Ray shows each worker its own GPU only, as the first.
-        self._setup = (
-            recipe,
-            weights,
-            head,
-            "cuda" if device.startswith("cuda") else device,
-            cache and cache.resolve(),
-        )
-        self._recipe = recipe
+        own = "cuda" if device.startswith("cuda") else device
+        self._recipe, self._setup = recipe, (recipe, weights, head, own, cache and cache.resolve())
         self._ready: dict[Any, Share] = {}
         self._loading: dict[Any, tuple[Any, Share, int]] = {}
         self._tasks: deque[_Task] = deque()
@@ -131,13 +123,16 @@ class Cluster:
         for share in share_out([node["Resources"] for node in nodes if node["Alive"]], device):
             self._start(share)
 
-    def sample(self, records: Sequence[Record]) -> Iterator[Entry | Problem]:
-        """Yield each picture's raw features."""
-        return self._run(records, None)
-
-    def encode(self, records: Sequence[Record], encoder: Encoder) -> Iterator[Entry | Problem]:
-        """Yield each picture as a shard stores it."""
-        return self._run(records, ray.put(to_arrays(encoder)))
+    def __call__(self, records: Sequence[Record], fit: Arrays) -> Iterator[Item | Problem]:
+        """Yield what a `Worker` would."""
+        shared, slots = ray.put(fit), _TASKS_AT_ONCE * (len(self._ready) + len(self._loading))
+        views = sum(count_views(record.picture) for record in records)
+        for run in split_by_views(records, min(_TASK_VIEWS, views // (2 * slots))):
+            self._tasks.append(self._submit(run, shared))
+            while self._tasks and len(self._tasks) >= _TASKS_AT_ONCE * len(self._ready):
+                yield from self._collect(shared)
+        while self._tasks:
+            yield from self._collect(shared)
 
     def close(self) -> None:
         """Stop the workers."""
@@ -154,16 +149,6 @@ class Cluster:
         ).remote()
         self._loading[worker.load.remote(*self._setup, share.cores)] = worker, share, attempt
 
-    def _run(self, records: Sequence[Record], fit: Any) -> Iterator[Entry | Problem]:
-        slots = _TASKS_AT_ONCE * (len(self._ready) + len(self._loading))
-        views = sum(count_views(record.picture) for record in records)
-        for run in split_by_views(records, min(_TASK_VIEWS, views // (2 * slots))):
-            self._tasks.append(self._submit(run, fit))
-            while self._tasks and len(self._tasks) >= _TASKS_AT_ONCE * len(self._ready):
-                yield from self._collect(fit)
-        while self._tasks:
-            yield from self._collect(fit)
-
     def _submit(self, records: list[Record], fit: Any) -> _Task:
         """Give pictures to the least busy worker. One that waits for a lost machine gets none."""
         while self._loading and (
@@ -178,27 +163,21 @@ class Cluster:
         worker = min(self._ready, key=busy.__getitem__)
         return _Task(records, worker, worker.run.remote(records, fit))
 
-    def _collect(self, fit: Any) -> list[Entry | Problem]:
+    def _collect(self, fit: Any) -> list[Item | Problem]:
         task, attempt = self._tasks.popleft(), 1
         while not (fetched := _fetch(task.result, attempt))[0]:
             if task.worker in self._ready:
                 ray.kill(task.worker)
                 self._start(self._ready.pop(task.worker))
             task, attempt = self._submit(task.records, fit), attempt + 1
-        failed = {result.path for result in fetched[1] if isinstance(result, Problem)}
-        for record in task.records:
-            if record.picture.path in failed and self._is_readable(record):
-                raise InputError(
-                    f"a Ray worker cannot read {record.picture.path}; every machine needs it at this path"
-                )
+        done = {result.record for result in fetched[1] if isinstance(result, Item)}
+        for picture in (record.picture for record in task.records if record not in done):
+            try:
+                load_views(picture, self._recipe.views)
+            except InputError:
+                continue
+            raise InputError(f"a Ray worker cannot read {picture.path}; every machine needs it at this path")
         return list(fetched[1])
-
-    def _is_readable(self, record: Record) -> bool:
-        try:
-            load_views(record.picture, self._recipe.views)
-        except InputError:
-            return False
-        return True
 
 
 def _fetch(result: Any, attempt: int) -> tuple[bool, Any]:

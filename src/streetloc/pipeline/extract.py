@@ -7,10 +7,10 @@ from pathlib import Path
 
 from streetloc.arrays import Pixels
 from streetloc.errors import InputError
-from streetloc.features.extraction import load_extractor
+from streetloc.features.extraction import load_models
 from streetloc.features.local import Extractor, Features
 from streetloc.index_build.index import Index, stored_weights
-from streetloc.preprocessing.views import FLAT, Frame, load_views, stretched
+from streetloc.preprocessing.views import FLAT, ViewSpec, load_views, stretched
 from streetloc.query.photo import UNSCALED, Scale
 from streetloc.sources.decode import open_picture
 from streetloc.sources.record import Picture
@@ -25,8 +25,8 @@ class Query:
 
     name: str
     picture: Picture | None = None
-    views: Mapping[Frame, Pixels] = field(default_factory=dict)
-    features: Mapping[Scale, Mapping[Frame, Features]] = field(default_factory=dict)
+    views: Mapping[ViewSpec, Pixels] = field(default_factory=dict)
+    features: Mapping[Scale, Mapping[ViewSpec, Features]] = field(default_factory=dict)
     seconds: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
 
@@ -46,10 +46,10 @@ class QueryModel:
         with self._loading:
             if parallel not in self._extractors:
                 recipe, folder, manifest = self._stored
-                self._extractors[parallel] = load_extractor(
-                    recipe.features,
-                    self.device,
+                self._extractors[parallel] = load_models(
+                    recipe,
                     stored_weights(folder, manifest),
+                    self.device,
                     parallel=parallel,
                     cache=self._cache,
                 )
@@ -58,7 +58,14 @@ class QueryModel:
 
 def network_of(index: Index) -> object:
     """Return a value that is equal for indexes whose features come from the same network."""
-    return index.recipe.features, index.manifest.backbone_sha256, index.manifest.head
+    recipe, stored = index.recipe, index.manifest
+    return (
+        recipe.features,
+        recipe.global_descriptor,
+        stored.backbone_sha256,
+        stored.global_sha256,
+        stored.head,
+    )
 
 
 def flat_scales(index: Index) -> tuple[Scale, ...]:

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from streetloc.sources.record import Problem, Record
 _SAME_PLACE_M = 25
 
 
-@dataclass
+@dataclass(frozen=True)
 class Plan:
     """`revised` maps an indexed id to its new record, or to None where its pixels have changed."""
 
@@ -40,15 +39,14 @@ def plan_build(
     indexed: Sequence[Record],
     manifest: Manifest,
     views: ViewSettings,
-    *,
     exclusive: bool = False,
 ) -> Plan:
     """Sort what the sources hold against what the index holds. If `exclusive`, it keeps nothing else."""
     plan = Plan()
     offered = _admit(found, manifest, plan)
-    plan.offered = list(offered.values())
+    plan.offered.extend(offered.values())
     if exclusive:
-        plan.revised = {record.id: None for record in _missing(indexed, plan.offered)}
+        plan.revised.update((record.id, None) for record in _missing(indexed, plan.offered))
         indexed = [record for record in indexed if record.id not in plan.revised]
     by_content = {record.fingerprint: record for record in indexed}
     by_id = {record.id: record for record in indexed}
@@ -75,7 +73,7 @@ def refuse_to_shrink(held: Sequence[Record], remaining: Sequence[Record]) -> Non
     if lost := _missing(held, remaining):
         raise InputError(
             f"{len(lost):,} of the index's {len(held):,} images are not in these sources or cannot be read, "
-            f"such as {lost[0].picture.path}; the index is unchanged. Give all its sources, or use --shrink "
+            f"such as {lost[0].picture.label}; the index is unchanged. Give all its sources, or use --shrink "
             "to drop them"
         )
 
@@ -102,7 +100,7 @@ def _admit(found: Iterable[Record | Problem], manifest: Manifest, plan: Plan) ->
     by_content: dict[str, Record] = {}
     by_id: dict[str, Record] = {}
     items = list(found)
-    plan.problems += [item for item in items if isinstance(item, Problem)]
+    plan.problems.extend(item for item in items if isinstance(item, Problem))
     records = [item for item in items if isinstance(item, Record)]
     for record, in_removed_area in zip(records, within(records, manifest.removed_areas), strict=True):
         if record.fingerprint in by_content:
@@ -128,9 +126,9 @@ def _missing(held: Sequence[Record], records: Sequence[Record]) -> list[Record]:
     ]
 
 
-def _origin(record: Record) -> tuple[Path, float, float]:
+def _origin(record: Record) -> tuple[str, float, float]:
     """Camera cards repeat paths, so only a file that is also at the same place is an edit of the old one."""
-    return record.picture.path, record.lat, record.lon
+    return record.picture.label, record.lat, record.lon
 
 
 def _is_edit(old: Record, new: Record, offered: dict[str, Record]) -> bool:
@@ -152,5 +150,5 @@ def _replace(outdated: list[Record], record: Record, views: ViewSettings, plan: 
 
 def _repeated_id(record: Record, holder: Record) -> Problem:
     return Problem(
-        record.picture.path, "repeated id", f"{holder.picture.path} already has the id {record.id}"
+        record.picture.path, "repeated id", f"{holder.picture.label} already has the id {record.id}"
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streetloc.areas import Circle
-from streetloc.configs.recipes import parse_recipe
 from streetloc.errors import InputError
 from streetloc.index_build.manifest import DRAFT, LIVE
 from streetloc.index_build.store import writing
@@ -59,6 +58,6 @@ def remove(
             writer.revise(dict.fromkeys(leaving), **changes)
             # The codebooks of a small index are little more than copies of its features.
             if writer.manifest.fit and not writer.manifest.frozen:
-                writer.refit(parse_recipe(writer.manifest.recipe, str(store.folder / writer.name)))
+                writer.refit()
             writer.list_cells()
         return RemoveSummary(removed, live.manifest.images, live.manifest.views)

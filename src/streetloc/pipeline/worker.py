@@ -1,37 +1,26 @@
-"""The work on one shard's pictures: decode, cut, extract, then label or encode."""
+"""The work on pictures: decode and cut, measure, extract, then label or encode."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 from streetloc.arrays import Pixels
-from streetloc.configs.settings import Recipe
+from streetloc.configs.settings import Recipe, ViewSettings
 from streetloc.errors import InputError
-from streetloc.features.extraction import load_extractor
+from streetloc.features.extraction import load_models
 from streetloc.features.local import Features
 from streetloc.features.segmenter import BACKBONE, Segmenter
-from streetloc.features.walls import measure_walls
 from streetloc.features.weights import Weights
+from streetloc.index_build.batch import MEASURED, Columns, Item, to_items
 from streetloc.index_build.encoder import Encoder
-from streetloc.index_build.shards import Entry, View
+from streetloc.index_build.files import Arrays
 from streetloc.pipeline.plan import unreadable
-from streetloc.preprocessing.views import Frame, count_views, load_views
+from streetloc.preprocessing.views import ViewSpec, count_views, load_views
 from streetloc.sources.record import Problem, Record
 from streetloc.workers import batched, ordered_map
 
-Finish = Callable[[dict[Frame, Pixels], list[Features]], list[View]]
-
-
-class Runner(Protocol):
-    """Works through pictures in order: a `Worker`, or a cluster of them."""
-
-    def sample(self, records: Sequence[Record]) -> Iterator[Entry | Problem]:
-        """Yield each picture's raw features."""
-
-    def encode(self, records: Sequence[Record], encoder: Encoder) -> Iterator[Entry | Problem]:
-        """Yield each picture as a shard stores it."""
+Runner = Callable[[Sequence[Record], Arrays], Iterator[Item | Problem]]
+"""Yields pictures in order, encoded by a fit, or raw if that is empty: a `Worker`, or a cluster of them."""
 
 
 class Worker:
@@ -39,55 +28,58 @@ class Worker:
 
     def __init__(self, recipe: Recipe, weights: Weights, device: str, cache: Path | None = None) -> None:
         self._recipe, self._device = recipe, device
-        self._extract = load_extractor(recipe.features, device, weights, cache=cache)
+        self._extract = load_models(recipe, weights, device, cache=cache)
 
-    def sample(self, records: Sequence[Record]) -> Iterator[Entry | Problem]:
-        """Yield each picture's raw features, labelled if the recipe has a filter to fit."""
-        segment = (
-            self._segmenter
-            if self._recipe.filter.keep != "all" and not self._recipe.filter.classifier
-            else None
-        )
+    def __call__(self, records: Sequence[Record], fit: Arrays) -> Iterator[Item | Problem]:
+        """Yield each picture as a shard stores it or, with no fit yet, as the sample does."""
+        encoder, settings = Encoder(self._recipe, fit), self._recipe.filter
+        segment = None if fit or settings.keep == "all" or settings.classifier else self._segmenter
 
-        def finish(views: dict[Frame, Pixels], features: list[Features]) -> list[View]:
-            raw = [View(found.to_arrays()) for found in features]
-            for view, labels in zip(
-                raw, segment(list(views.values()), features) if segment else (), strict=False
-            ):
-                view["labels"] = labels
-            return raw
+        def work(run: list[Record]) -> list[Item | Problem]:
+            loaded, measured, problems = _load(run, self._recipe.views)
+            if not loaded:
+                return [*problems]
+            pixels = [view for views in loaded.values() for view in views.values()]
+            features = self._extract(pixels)
+            found = iter(features)
+            pictures = [{spec: next(found) for spec in views} for views in loaded.values()]
+            columns = encoder.encode(pictures) if fit else _raw(features)
+            labels = {"labels": segment(pixels, features)} if segment else {}
+            return [
+                *problems,
+                *to_items(list(loaded), list(map(list, pictures)), {**columns, **measured, **labels}),
+            ]
 
-        return self._run(records, finish)
-
-    def encode(self, records: Sequence[Record], encoder: Encoder) -> Iterator[Entry | Problem]:
-        """Yield each picture as a shard stores it."""
-        return self._run(
-            records, lambda views, found: encoder.encode(dict(zip(views, found, strict=True)), self._recipe)
-        )
+        for results in ordered_map(work, split_by_views(records, self._extract.batch)):
+            yield from results
 
     @cached_property
     def _segmenter(self) -> Segmenter:
         return Segmenter(self._device, shares_backbone=self._recipe.features == BACKBONE)
 
-    def _run(self, records: Sequence[Record], finish: Finish) -> Iterator[Entry | Problem]:
-        def work(batch: list[Record]) -> list[Entry | Problem]:
-            loaded, results = [], list[Entry | Problem]()
-            for record in batch:
-                try:
-                    loaded.append((record, load_views(record.picture, self._recipe.views)))
-                except InputError as error:
-                    results.append(unreadable(record, error))
-            features = iter(self._extract([pixels for _, views in loaded for pixels in views.values()]))
-            for record, views in loaded:
-                walls = (measure_walls(*view, self._recipe.views) for view in views.items())
-                stored = finish(views, [replace(next(features), walls=own) for own in walls])
-                results.append(Entry(record, dict(zip(views, stored, strict=True))))
-            return results
-
-        for results in ordered_map(work, split_by_views(records, self._extract.batch)):
-            yield from results
-
 
 def split_by_views(records: Sequence[Record], views: int) -> Iterator[list[Record]]:
     """Yield runs of pictures, each ending once it has `views` views."""
     return batched(records, views, lambda record: count_views(record.picture))
+
+
+def _load(
+    records: Sequence[Record], settings: ViewSettings
+) -> tuple[dict[Record, dict[ViewSpec, Pixels]], Columns, list[Problem]]:
+    loaded, problems = {}, []
+    for record in records:
+        try:
+            loaded[record] = load_views(record.picture, settings)
+        except InputError as error:
+            problems.append(unreadable(record, error))
+    views = [view for own in loaded.values() for view in own.items()]
+    return (
+        loaded,
+        {name: [measure(*view, settings) for view in views] for name, measure in MEASURED.items()},
+        problems,
+    )
+
+
+def _raw(features: Sequence[Features]) -> Columns:
+    arrays = [found.to_arrays() for found in features]
+    return {name: [view[name] for view in arrays] for name in arrays[0]}

@@ -1,17 +1,17 @@
 """The steps that change an index. Each leaves it whole, and commits what it finished."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from streetloc.configs.recipes import parse_recipe
 from streetloc.configs.settings import Recipe
-from streetloc.index_build.cells import update_cells
-from streetloc.index_build.encoder import Encoder, from_arrays, to_arrays
-from streetloc.index_build.files import read_arrays, read_sound
-from streetloc.index_build.fitting import fit_encoder, from_raw
-from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, ShardFile
-from streetloc.index_build.shards import Entry, Shard, open_shards
+from streetloc.index_build.batch import MEASURED, Item, to_items
+from streetloc.index_build.encoder import Encoder
+from streetloc.index_build.files import Arrays, read_arrays, read_sound
+from streetloc.index_build.fitting import fit_encoder, raw_features
+from streetloc.index_build.manifest import DRAFT, FORMAT, LIVE, Manifest, ShardFile
+from streetloc.index_build.shards import Shard, shard_arrays
 from streetloc.index_build.store import Store
 from streetloc.pipeline.plan import scramble
 from streetloc.pipeline.worker import split_by_views
@@ -29,44 +29,45 @@ class Writer:
 
     def __init__(self, store: Store, manifest: Manifest, progress: Progress, name: str = LIVE) -> None:
         self.store, self.manifest, self.progress, self.name = store, manifest, progress, name
+        self.recipe = parse_recipe(manifest.recipe, str(store.folder / name))
         self._records: dict[str, list[Record]] = {}
 
     def commit(self, **changes: Any) -> None:
         """Commit the manifest with `changes`."""
-        self.manifest = replace(self.manifest, **changes)
+        self.manifest = replace(self.manifest, format=FORMAT, **changes)
         self.store.commit(self.manifest, self.name)
 
     def records(self, files: Sequence[ShardFile]) -> list[Record]:
         """Return the records that shards hold."""
         for name in {file.name for file in files} - self._records.keys():
-            shard = Shard(self.store.folder / name)
-            self._records[name] = [shard.record(picture) for picture in range(len(shard))]
+            self._records[name] = [item.record for item in Shard(self.store.folder / name).items()]
         return [record for file in files for record in self._records[file.name]]
 
-    def encoder(self) -> Encoder:
+    def fit(self) -> Arrays:
         """Return the committed fit."""
-        return from_arrays(Encoder, read_arrays(self.store.folder, self.manifest.fit))  # type: ignore[no-any-return]
+        return read_arrays(self.store.folder, self.manifest.fit)
 
     def revise(self, revised: Mapping[str, Record | None], **changes: Any) -> None:
         """Give stored pictures new records, or drop those mapped to None, rewriting only their shards."""
+
+        def rewrite(folder: str, file: ShardFile) -> Iterable[ShardFile]:
+            if not any(record.id in revised for record in self.records([file])):
+                return [file]
+            items = ((item, revised.get(item.record.id, item.record)) for item in self._items([file]))
+            return self._write(folder, (item._replace(record=new) for item, new in items if new))
+
         for folder in ("shards", "sample"):
-            files = []
-            for file in getattr(self.manifest, folder):
-                if not any(record.id in revised for record in self.records([file])):
-                    files.append(file)
-                    continue
-                entries = (load() for load in self._loaders([file]))
-                kept = [Entry(new, e.views) for e in entries if (new := revised.get(e.record.id, e.record))]
-                files += [self.store.add_shard(folder, kept)] if kept else []
-            changes[folder] = files
+            changes[folder] = [
+                new for file in getattr(self.manifest, folder) for new in rewrite(folder, file)
+            ]
         self.commit(**changes)
 
-    def extend(self, folder: str, entries: Iterable[Entry]) -> None:
+    def extend(self, folder: str, items: Iterable[Item]) -> None:
         """Add pictures to `shards` or `sample`, with a commit for each shard."""
-        for run in _runs(entries, SHARD_VIEWS if folder == "shards" else SAMPLE_SHARD_VIEWS):
-            self.commit(**{folder: [*getattr(self.manifest, folder), self.store.add_shard(folder, run)]})
+        for file in self._write(folder, items):
+            self.commit(**{folder: [*getattr(self.manifest, folder), file]})
 
-    def refit(self, recipe: Recipe, passed_over: int = 0) -> None:
+    def refit(self, passed_over: int = 0) -> None:
         """Fit on the sample and encode it anew. A full sample freezes the fit, and its raw features go.
 
         `passed_over` views could have been drawn for the sample, and were not.
@@ -74,50 +75,53 @@ class Writer:
         if not self.manifest.sample:
             self.commit(fit=None, cells=None)
             return
-        loaders = dict(
-            zip(self.records(self.manifest.sample), self._loaders(self.manifest.sample), strict=True)
-        )
-        encoder = fit_encoder([loaders[record] for record in draw_sample(list(loaders), recipe)], recipe)
+        items = {item.record: item for item in self._items(self.manifest.sample)}
+        fit = fit_encoder([items[record] for record in draw_sample(items, self.recipe)], self.recipe)
+        encoder = Encoder(self.recipe, fit)
 
-        def encode(record: Record) -> Entry:
-            views = from_raw(loaders[record]())
-            return Entry(record, dict(zip(views, encoder.encode(views, recipe), strict=True)))
+        def encode(record: Record) -> Item:
+            item, views = items[record], raw_features(items[record])
+            measured = {name: item.column(name) for name in MEASURED.keys() & item.batch.columns}
+            return to_items([record], [list(views)], {**encoder.encode([views]), **measured})[0]
 
-        entries = self.progress(
-            ordered_map(encode, in_draw_order(loaders)), "Encoding the sample", len(loaders)
-        )
-        shards = [self.store.add_shard("shards", run) for run in _runs(entries, SHARD_VIEWS)]
-        views = sum(count_views(record.picture) for record in loaders)
-        frozen = views >= recipe.sample_views
-        fit, sample = self.store.add("fit", to_arrays(encoder)), [] if frozen else self.manifest.sample
+        encoded = self.progress(ordered_map(encode, in_draw_order(items)), "Encoding the sample", len(items))
+        views = sum(count_views(record.picture) for record in items)
         self.commit(
-            fit=fit, shards=shards, cells=None, frozen=frozen, fitted_views=views + passed_over, sample=sample
+            shards=list(self._write("shards", encoded)),
+            fit=self.store.add("fit", fit),
+            cells=None,
+            frozen=views >= self.recipe.sample_views,
+            fitted_views=views + passed_over,
+            sample=[] if views >= self.recipe.sample_views else self.manifest.sample,
         )
 
     def list_cells(self) -> None:
-        """Bring the inverted lists, where the recipe has them, up to date with the shards."""
-        manifest, folder, name = self.manifest, self.store.folder, None
-        if manifest.shards and manifest.recipe["search"]["kind"] != "pooled":
-            shards, old = open_shards(folder, manifest.shards), read_arrays(folder, manifest.cells)
-            name = self.store.add(
-                "shards/cells", update_cells(shards, *self.encoder().searched, old, self.progress)
-            )
-        if name != manifest.cells:
-            self.commit(cells=name)
+        """Bring what the retriever stores beside the shards up to date with them."""
+        folder, cells = self.store.folder, None
+        if shards := [Shard(folder / file.name) for file in self.manifest.shards]:
+            retriever = Encoder(self.recipe, self.fit()).retriever
+            cells = retriever.update(shards, read_arrays(folder, self.manifest.cells), self.progress)
+        self.commit(cells=self.store.add("shards/cells", cells) if cells else None)
 
     def finish(self) -> None:
         """Commit the index as complete; a draft becomes the live one."""
         self.list_cells()
-        self.commit()
         if self.name == DRAFT:
             self.store.promote()
             self.name = LIVE
 
-    def _loaders(self, files: Sequence[ShardFile]) -> list[Callable[[], Entry]]:
-        for file in files:  # Damage that was copied into a new file would get a sound name.
-            read_sound(self.store.folder / file.name)
-        shards = open_shards(self.store.folder, files)
-        return [partial(shard.entry, picture) for shard in shards for picture in range(len(shard))]
+    def _items(self, files: Sequence[ShardFile]) -> Iterator[Item]:
+        for path in (self.store.folder / file.name for file in files):
+            read_sound(path)  # Damage that was copied into a new file would get a sound name.
+            yield from Shard(path).items()
+
+    def _write(self, folder: str, items: Iterable[Item]) -> Iterator[ShardFile]:
+        size = SHARD_VIEWS if folder == "shards" else SAMPLE_SHARD_VIEWS
+        for run in batched(items, size, lambda item: len(item.batch.views(item.picture))):
+            arrays, panoramas = shard_arrays(run), sum(item.record.picture.sphere is not None for item in run)
+            yield ShardFile(
+                self.store.add(f"{folder}/views", arrays), len(run), panoramas, len(arrays["frames"])
+            )
 
 
 def in_draw_order(records: Iterable[Record]) -> list[Record]:
@@ -125,10 +129,6 @@ def in_draw_order(records: Iterable[Record]) -> list[Record]:
     return sorted(records, key=lambda record: scramble(record.fingerprint))
 
 
-def draw_sample(records: Sequence[Record], recipe: Recipe) -> list[Record]:
+def draw_sample(records: Iterable[Record], recipe: Recipe) -> list[Record]:
     """Return the pictures to fit on."""
     return next(split_by_views(in_draw_order(records), recipe.sample_views), [])
-
-
-def _runs(entries: Iterable[Entry], views: int) -> Iterator[list[Entry]]:
-    return batched(entries, views, lambda entry: len(entry.views))

@@ -12,7 +12,8 @@ from streetloc.configs.settings import ViewSettings
 from streetloc.errors import InputError
 from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed
 from streetloc.preprocessing.stitching import load_pixels
-from streetloc.sources.record import Picture
+from streetloc.sources.files import enough_memory
+from streetloc.sources.record import Picture, Sphere
 
 VIEWS_PER_PANORAMA = 9
 VIEW_FOV_DEG = 360 / VIEWS_PER_PANORAMA
@@ -24,8 +25,8 @@ MAX_ASPECT_RATIO = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
-    """A view without its pixels."""
+class ViewSpec:
+    """Which view of its picture this is, and its size."""
 
     slot: int
     width: int
@@ -43,56 +44,61 @@ def check_shape(picture: Picture) -> None:
         raise InputError(f"{picture.path}: one side is over {MAX_ASPECT_RATIO} times as long as the other")
 
 
-def load_views(picture: Picture, settings: ViewSettings) -> dict[Frame, Pixels]:
+def load_views(picture: Picture, settings: ViewSettings) -> dict[ViewSpec, Pixels]:
     """Decode and cut a picture, or raise `InputError`."""
-    if picture.sphere is None:
-        check_shape(picture)
-        views = {FLAT: scale_to_area(load_pixels(picture, settings.photo_pixels), settings.photo_pixels)}
-    else:
-        frames = (Frame(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA))
-        cameras = [window_camera([frame], settings) for frame in frames]
-        # A tenth less width than the views' centres ask for costs them no detail that the network uses.
-        pixels = load_pixels(picture, round(0.8 * pixels_needed(picture.sphere, cameras[0])))
-        cut = cut_views(pixels, picture.sphere, cameras)
-        views = {slot: view for slot, view in enumerate(cut) if view is not None}
-        if not views:
-            raise InputError(f"{picture.path}: its panorama tags leave no view of the horizon")
-    return {Frame(slot, view.shape[1], view.shape[0]): view for slot, view in views.items()}
+    with enough_memory(picture.path):
+        views = _cut(picture, picture.sphere, settings) if picture.sphere else _scale(picture, settings)
+    if not views:
+        raise InputError(f"{picture.path}: its panorama tags leave no view of the horizon")
+    return {ViewSpec(slot, view.shape[1], view.shape[0]): view for slot, view in views.items()}
 
 
-def window_members(frames: Sequence[Frame], first: int, span: int) -> list[int]:
-    """Return the numbers in `frames` of the view `first` and of those that follow it clockwise."""
-    numbers = {frame.slot: number for number, frame in enumerate(frames)}
+def _scale(picture: Picture, settings: ViewSettings) -> dict[int, Pixels]:
+    check_shape(picture)
+    return {FLAT: scale_to_area(load_pixels(picture, settings.photo_pixels), settings.photo_pixels)}
+
+
+def _cut(picture: Picture, sphere: Sphere, settings: ViewSettings) -> dict[int, Pixels]:
+    specs = (ViewSpec(slot, settings.width, settings.height) for slot in range(VIEWS_PER_PANORAMA))
+    cameras = [window_camera([spec], settings) for spec in specs]
+    # A tenth less width than the views' centres ask for costs them no detail that the network uses.
+    pixels = load_pixels(picture, round(0.8 * pixels_needed(sphere, cameras[0])))
+    return {slot: view for slot, view in enumerate(cut_views(pixels, sphere, cameras)) if view is not None}
+
+
+def window_members(specs: Sequence[ViewSpec], first: int, span: int) -> list[int]:
+    """Return the numbers in `specs` of the view `first` and of those that follow it clockwise."""
+    numbers = {spec.slot: number for number, spec in enumerate(specs)}
     members = [first]
-    while len(members) < span and frames[first].slot != FLAT:
-        following = numbers.get((frames[members[-1]].slot + 1) % VIEWS_PER_PANORAMA)
+    while len(members) < span and specs[first].slot != FLAT:
+        following = numbers.get((specs[members[-1]].slot + 1) % VIEWS_PER_PANORAMA)
         if following is None:
             break
         members.append(following)
     return members
 
 
-def window_camera(frames: Sequence[Frame], settings: ViewSettings) -> Camera:
+def window_camera(specs: Sequence[ViewSpec], settings: ViewSettings) -> Camera:
     """Return the pinhole camera that sees adjacent views at once; its yaw counts from the picture's centre."""
-    first = frames[0]
+    first = specs[0]
     if first.slot == FLAT:
         half = (
             math.tan(math.radians(ASSUMED_PHOTO_FOV_DEG) / 2) * first.width / max(first.width, first.height)
         )
         return Camera(first.width, first.height, 2 * math.degrees(math.atan(half)))
-    fov_deg = VIEW_FOV_DEG * len(frames)
+    fov_deg = VIEW_FOV_DEG * len(specs)
     width = first.width * math.tan(math.radians(fov_deg) / 2) / math.tan(math.radians(VIEW_FOV_DEG) / 2)
-    yaw_deg = VIEW_FOV_DEG * (first.slot + (len(frames) - 1) / 2)
+    yaw_deg = VIEW_FOV_DEG * (first.slot + (len(specs) - 1) / 2)
     return Camera(round(width), first.height, fov_deg, yaw_deg, settings.pitch_deg)
 
 
-def window_points(frames: Sequence[Frame], xy: Sequence[Floats], settings: ViewSettings) -> Floats:
+def window_points(specs: Sequence[ViewSpec], xy: Sequence[Floats], settings: ViewSettings) -> Floats:
     """Return where points of adjacent views, as fractions of each, fall in `window_camera`'s pixels."""
-    pixels = [points * (frame.width, frame.height) - 0.5 for frame, points in zip(frames, xy, strict=True)]
-    if len(frames) == 1:
+    pixels = [points * (spec.width, spec.height) - 0.5 for spec, points in zip(specs, xy, strict=True)]
+    if len(specs) == 1:
         return pixels[0].astype(np.float32)
-    rays = [window_camera([f], settings).rays_at(*points.T) for f, points in zip(frames, pixels, strict=True)]
-    return window_camera(frames, settings).project(np.concatenate(rays)).astype(np.float32)
+    rays = [window_camera([f], settings).rays_at(*points.T) for f, points in zip(specs, pixels, strict=True)]
+    return window_camera(specs, settings).project(np.concatenate(rays)).astype(np.float32)
 
 
 def stretched(view: Pixels, factors: tuple[float, float]) -> Pixels:

@@ -9,9 +9,9 @@ from streetloc.arrays import Floats
 from streetloc.configs.settings import Recipe
 from streetloc.features.local import Features
 from streetloc.features.reduction import unit
-from streetloc.index_build.encoder import Encoder, pool_windows, window_span
+from streetloc.index_build.encoder import Encoder
 from streetloc.preprocessing.projection import Camera
-from streetloc.preprocessing.views import Frame, window_camera, window_members, window_points
+from streetloc.preprocessing.views import ViewSpec, window_camera, window_members, window_points
 
 Scale = tuple[float, float]
 """The factors of width and height by which a photo is resized."""
@@ -23,7 +23,7 @@ class QueryFeatures:
     """The kept features of a flat photo, or of one window of a panorama. `points` are in `camera`'s pixels.
 
     `raw` holds the network's own descriptors of the same features, which owe nothing to the index's fit.
-    `scales` gives the rows that each scale contributed.
+    `pooled` is empty where the retriever has no use for it. `scales` gives the rows that each scale contributed.
     """
 
     camera: Camera
@@ -31,34 +31,33 @@ class QueryFeatures:
     descriptors: Floats
     raw: Floats
     weights: Floats
-    pooled: Floats | None
+    pooled: Floats
     scales: tuple[tuple[slice, Scale], ...] = ((slice(0, None), UNSCALED),)
 
 
 def describe_query(
-    features: Mapping[Scale, Mapping[Frame, Features]], encoder: Encoder, recipe: Recipe
+    features: Mapping[Scale, Mapping[ViewSpec, Features]], encoder: Encoder, recipe: Recipe
 ) -> list[QueryFeatures]:
     """Filter and reduce a query's features. A panorama gives windows that cover it about once."""
     by_scale = [_describe(views, encoder, recipe) for views in features.values()]
     return [_merge_scales(parts, list(features)) for parts in zip(*by_scale, strict=True)]
 
 
-def _describe(views: Mapping[Frame, Features], encoder: Encoder, recipe: Recipe) -> list[QueryFeatures]:
-    frames, span = list(views), window_span(recipe)
-    described = [encoder.describe(found, recipe, recipe.filter.query_features) for found in views.values()]
-    pooled = encoder.damping(pool_windows(frames, described, recipe)) if encoder.damping else None
+def _describe(views: Mapping[ViewSpec, Features], encoder: Encoder, recipe: Recipe) -> list[QueryFeatures]:
+    specs, found, span = list(views), list(views.values()), encoder.retriever.window
+    described = encoder.describe([views], recipe.filter.query_features)
     windows = []
-    for first in range(0, len(frames), span):
-        members = window_members(frames, first, span)
-        seen, parts = [frames[n] for n in members], [described[n] for n in members]
+    for first in range(0, len(specs), span):
+        kept = {n: described.kept[n] for n in window_members(specs, first, span)}
+        seen = [specs[n] for n in kept]
         windows.append(
             QueryFeatures(
                 window_camera(seen, recipe.views),
-                window_points(seen, [part.xy for part in parts], recipe.views),
-                np.concatenate([part.descriptors for part in parts]),
-                np.concatenate([views[frames[n]].descriptors[described[n].kept] for n in members]),
-                np.concatenate([part.weights for part in parts]),
-                None if pooled is None else pooled[first],
+                window_points(seen, [found[n].xy[rows] for n, rows in kept.items()], recipe.views),
+                np.concatenate([described.descriptors[n, : len(rows)] for n, rows in kept.items()]),
+                np.concatenate([found[n].descriptors[rows] for n, rows in kept.items()]),
+                np.concatenate([described.weights[n, : len(rows)] for n, rows in kept.items()]),
+                described.vectors[first],
             )
         )
     return windows
@@ -66,9 +65,8 @@ def _describe(views: Mapping[Frame, Features], encoder: Encoder, recipe: Recipe)
 
 def _merge_scales(parts: Sequence[QueryFeatures], scales: Sequence[Scale]) -> QueryFeatures:
     ends = np.cumsum([0, *(len(part.points) for part in parts)]).tolist()
-    pooled = [part.pooled for part in parts if part.pooled is not None]
     columns = ("points", "descriptors", "raw", "weights")
     points, descriptors, raw, weights = (np.concatenate([getattr(p, c) for p in parts]) for c in columns)
     rows = tuple(zip(map(slice, ends, ends[1:]), scales, strict=True))
-    vector = unit(np.sum(pooled, axis=0)) if pooled else None
+    vector = unit(np.sum([part.pooled for part in parts], axis=0))
     return QueryFeatures(parts[0].camera, points, descriptors, raw, weights, vector, rows)

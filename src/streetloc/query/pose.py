@@ -9,7 +9,7 @@ from streetloc.arrays import Floats, Pixels
 from streetloc.features.walls import DIRECTIONS_DEG, query_profile, stored_profile
 from streetloc.geodesy import east_north_axes, move, to_xyz, turn_deg
 from streetloc.index_build.index import Index
-from streetloc.preprocessing.views import Frame
+from streetloc.preprocessing.views import ViewSpec
 from streetloc.query.heading import align
 from streetloc.query.ranking import Ranked
 from streetloc.query.resection import Sightings, resect, stations
@@ -39,7 +39,7 @@ class Pose:
         return float(np.hypot(_RADIUS_FLOOR_M, _RADIUS_PER_SPREAD * self.spread_m))
 
 
-def estimate_pose(index: Index, ranking: Sequence[Ranked], views: Mapping[Frame, Pixels]) -> Pose:
+def estimate_pose(index: Index, ranking: Sequence[Ranked], views: Mapping[ViewSpec, Pixels]) -> Pose:
     """Average the nearby references by score, and refine that by resection where they are panoramas.
 
     `views` are the photo's own, whose walls give the heading among panoramas.

@@ -17,7 +17,7 @@ from streetloc.features.runtime import load_network
 from streetloc.features.weights import find_weights
 from streetloc.geodesy import east_north_axes, to_xyz
 from streetloc.outputs import check_output
-from streetloc.preprocessing.views import FLAT, VIEW_FOV_DEG, Frame, load_views
+from streetloc.preprocessing.views import FLAT, VIEW_FOV_DEG, ViewSpec, load_views
 from streetloc.progress import Progress, silent
 from streetloc.sources.record import Record
 from streetloc.sources.scan import Sources, scan
@@ -62,7 +62,7 @@ def train_attention(
     backbone = replace(settings.features, head="")
     network = load_network(resnet_model(backbone, find_weights(backbone)), device)
 
-    def describe(record: Record) -> list[tuple[Record, Frame, Tensor]]:
+    def describe(record: Record) -> list[tuple[Record, ViewSpec, Tensor]]:
         try:
             views = load_views(record.picture, settings.views)
         except InputError:
@@ -96,7 +96,7 @@ def _places(records: list[Record]) -> Ints:
     return np.asarray(np.unique(offsets // _PLACE_M, axis=0, return_inverse=True)[1])
 
 
-def _classes(records: list[Record], frames: list[Frame]) -> Ints:
+def _classes(records: list[Record], frames: list[ViewSpec]) -> Ints:
     """Return each view's class, or -1 where too few share it."""
     headings = [
         (record.heading_deg or 0) + (0 if frame.slot == FLAT else frame.slot * VIEW_FOV_DEG)

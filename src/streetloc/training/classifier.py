@@ -15,7 +15,7 @@ from streetloc.errors import InputError
 from streetloc.features.building_filter import MAX_TRAINING_FEATURES, fit_filter
 from streetloc.features.extraction import load_extractor
 from streetloc.features.segmenter import BACKBONE, CLASSES, Segmenter, is_wanted, label_at
-from streetloc.index_build.encoder import to_arrays
+from streetloc.index_build.files import to_arrays
 from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
 from streetloc.progress import Progress, silent

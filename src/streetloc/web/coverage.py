@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 from safetensors.numpy import load_file
 
-from streetloc.index_build.encoder import from_arrays
+from streetloc.index_build.files import from_arrays
 from streetloc.index_build.index import Index
 from streetloc.index_build.store import reporting_damage
 from streetloc.preprocessing.roads import Roads

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from streetloc import load_recipe
 from streetloc.features.reduction import unit
-from streetloc.index_build.cells import InvertedIndex, count_cells, update_cells
 from streetloc.index_build.codebooks import fit_codebook
+from streetloc.index_build.votes import VoteRetriever, count_cells
 from streetloc.progress import silent
 
 VIEWS, FEATURES = 400, 25
@@ -14,7 +15,8 @@ def city(stored):
     vectors = unit(np.random.default_rng(0).normal(size=(VIEWS * FEATURES, 16)).astype(np.float32))
     codebook = fit_codebook(vectors[:500], 8, 8)
     codes = codebook.encode(vectors).reshape(VIEWS, FEATURES, -1)
-    return vectors[::FEATURES], codebook, stored([{"codes": rows} for rows in codes])
+    votes = VoteRetriever(load_recipe("paper"), {"local_codes.centroids": codebook.centroids})
+    return vectors[::FEATURES], votes, stored("codes", codes)
 
 
 def test_cells_follow_the_data_up_to_the_papers_number():
@@ -22,17 +24,17 @@ def test_cells_follow_the_data_up_to_the_papers_number():
 
 
 def test_a_feature_finds_its_own_view_also_in_shards_that_came_after_the_cells(city):
-    queries, codebook, shards = city
-    cells = update_cells(shards[:3], "codes", codebook, {}, silent)
+    queries, votes, shards = city
+    cells = votes.update(shards[:3], {}, silent)
     assert len(cells["centroids"]) == 256
-    lists = InvertedIndex(shards, "codes", codebook, cells)
+    lists = votes.open(shards, cells)
     assert np.mean(lists.search(queries, 1)[1][:, 0] == np.arange(VIEWS)) > 0.98
     assert set(lists.search(queries[:5], 10, np.arange(VIEWS) == 333)[1].ravel()) == {333}
 
 
 def test_cells_are_fitted_again_only_after_much_growth(city):
-    _, codebook, shards = city
-    small = update_cells(shards[:0], "codes", codebook, {}, silent)
-    grown = update_cells(shards[:2], "codes", codebook, small, silent)
+    _, votes, shards = city
+    small = votes.update(shards[:0], {}, silent)
+    grown = votes.update(shards[:2], small, silent)
     assert (len(small["centroids"]), len(grown["centroids"])) == (1, 256)
-    assert update_cells(shards, "codes", codebook, grown, silent)["centroids"] is grown["centroids"]
+    assert votes.update(shards, grown, silent)["centroids"] is grown["centroids"]

@@ -1,0 +1,140 @@
+"""Retrieval by the votes of local features, through k-means cells that HNSW finds and that list PQ codes.
+
+Codes do not depend on their cell, so cells are fitted again as an index grows, from the codes alone.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import faiss
+import numpy as np
+
+from streetloc.arrays import Floats, Ints, Mask, beside
+from streetloc.features.local import Features, padded
+from streetloc.features.reduction import unit
+from streetloc.index_build.batch import Columns
+from streetloc.index_build.codebooks import Codebook, k_means
+from streetloc.index_build.files import Arrays, from_arrays
+from streetloc.index_build.retriever import Hit, Lists, limit_to, new_lists
+from streetloc.index_build.shards import Shard
+from streetloc.progress import Progress
+
+MAX_CELLS = 2**16
+_HNSW_LINKS = 32
+_POINTS_PER_CELL = 32
+_MAX_TRAINING_FLOATS = 2**27
+_GROWTH = 4
+_SCANNED_FEATURES = 2000
+
+
+class VoteRetriever:
+    """Searches the local codes themselves, so it fits and stores nothing more for a view."""
+
+    window = 1
+
+    def __init__(self, recipe: Any, fit: Arrays) -> None:
+        self._neighbours, self.codebook = recipe.search.neighbours, from_arrays(Codebook, fit, "local_codes.")
+
+    def describe(self, views: Sequence[Features], local: Floats, *_: Floats) -> Any:
+        """Rate features by the extractor's strength. Windows have empty vectors."""
+        return beside(local, padded([view.strength for view in views])), local[:, 0, :0]
+
+    def fit(self, _: object) -> Arrays:
+        """Add nothing."""
+        return {}
+
+    def encode(self, _: Floats) -> Columns:
+        """Add nothing."""
+        return {}
+
+    def update(self, shards: Sequence[Shard], old: Arrays, progress: Progress) -> Arrays:
+        """Return the `centroids`, their `graph`, and each shard's cell numbers."""
+        features = sum(int(shard.starts("codes")[-1]) for shard in shards)
+        count = count_cells(features)
+        if not old or not count / _GROWTH < len(old["centroids"]) < count * _GROWTH:
+            old = _fit_cells(shards, self.codebook, count, features)
+        finder, listing = _load_finder(old), progress(shards, "Listing", len(shards))
+        cells = {shard.path.stem: _cells_of(shard, self.codebook, old, finder) for shard in listing}
+        return {"centroids": old["centroids"], "graph": old["graph"], **cells}
+
+    def open(self, shards: Sequence[Shard], cells: Arrays) -> Lists:
+        """Fill the inverted lists."""
+        return _InvertedIndex(shards, self.codebook, cells or _fit_cells(shards, self.codebook, 1, 0))
+
+    def shortlist(
+        self, lists: Lists, local: Floats, _: Floats, count: int, allowed: Mask | None
+    ) -> list[Hit]:
+        """Return the views with most votes."""
+        return count_votes(lists.search(local, self._neighbours, allowed)[1], count)
+
+
+def count_votes(neighbours: Ints, count: int) -> list[Hit]:
+    """Give a view one vote from each feature that has a neighbour in it. `neighbours` is padded with -1."""
+    ballots = np.unique(neighbours * len(neighbours) + np.arange(len(neighbours))[:, None])
+    voted, voters = np.divmod(ballots[ballots >= 0], len(neighbours))
+    views, starts, votes = np.unique(voted, return_index=True, return_counts=True)
+    best = np.argsort(-votes, kind="stable")[:count]
+    return [Hit(int(views[n]), float(votes[n]), voters[starts[n] : starts[n] + votes[n]]) for n in best]
+
+
+def count_cells(features: int) -> int:
+    """Return a power of two that suits the number of codes; 1 while a search would scan them all anyway."""
+    if features <= _SCANNED_FEATURES:
+        return 1
+    return int(min(2 ** round(math.log2(4 * math.sqrt(features))), MAX_CELLS))
+
+
+class _InvertedIndex:
+    def __init__(self, shards: Sequence[Shard], codebook: Codebook, cells: Arrays) -> None:
+        self._finder = _load_finder(cells)
+        self._lists = lists = new_lists(self._finder, codebook.quantizer)
+        first = 0
+        for shard in shards:
+            numbers = _cells_of(shard, codebook, cells, self._finder).astype("<u2")
+            prefixes = numbers.view(np.uint8).reshape(-1, 2)[:, : lists.coarse_code_size()]
+            views = first + np.repeat(np.arange(shard.view_count), np.diff(shard.starts("codes")))
+            lists.add_sa_codes(np.hstack([prefixes, shard.read("codes")]), views)
+            first += shard.view_count
+
+    def search(self, vectors: Floats, count: int, allowed: Mask | None = None) -> tuple[Floats, Ints]:
+        cells, features = self._lists.nlist, max(self._lists.ntotal, 1)
+        scanned = _SCANNED_FEATURES / (1 if allowed is None else max(allowed.mean(), 1e-9))
+        options = limit_to(allowed)
+        options.nprobe = min(math.ceil(cells * scanned / features), cells)
+        options.quantizer_params = walk = faiss.SearchParametersHNSW()
+        walk.efSearch = max(2 * options.nprobe, 32)
+        similarities, views = self._lists.search(vectors, count, params=options)
+        return similarities, views
+
+
+def _fit_cells(shards: Sequence[Shard], codebook: Codebook, count: int, features: int) -> Arrays:
+    dimensions = codebook.quantizer.d
+    centroids = unit(np.ones((1, dimensions), np.float32))
+    if count > 1:
+        step = math.ceil(features / min(count * _POINTS_PER_CELL, _MAX_TRAINING_FLOATS // dimensions))
+        points = codebook.decode(np.concatenate([shard.read("codes")[::step].copy() for shard in shards]))
+        centroids = k_means(points, count, spherical=True)
+    finder = faiss.IndexHNSWFlat(dimensions, _HNSW_LINKS, faiss.METRIC_INNER_PRODUCT)
+    finder.add(centroids)
+    faiss.write_index(finder, writer := faiss.VectorIOWriter(), faiss.IO_FLAG_SKIP_STORAGE)
+    return {"centroids": centroids, "graph": faiss.vector_to_array(writer.data)}
+
+
+def _load_finder(cells: Arrays) -> faiss.IndexHNSW:
+    finder = faiss.deserialize_index(cells["graph"], faiss.IO_FLAG_SKIP_STORAGE)
+    storage = faiss.IndexFlatIP(finder.d)
+    storage.add(cells["centroids"])
+    finder.storage, finder.own_fields, finder.referenced_objects = storage, False, [storage]
+    return finder
+
+
+def _cells_of(shard: Shard, codebook: Codebook, known: Arrays, finder: faiss.IndexHNSW) -> Ints:
+    if shard.path.stem in known:
+        return known[shard.path.stem]
+    codes = shard.read("codes")
+    if finder.ntotal == 1 or not len(codes):
+        return np.zeros(len(codes), np.uint16)
+    # A matrix product beats walking the graph while there are few cells.
+    searcher = finder.storage if finder.ntotal <= 4096 else finder
+    return np.asarray(searcher.assign(codebook.decode(codes), 1)[:, 0], np.uint16)
