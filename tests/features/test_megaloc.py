@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
 
+import streetloc
+from streetloc.features.extraction import load_models
 from streetloc.features.models.dinov2 import ImageNetInput
 from streetloc.features.models.megaloc import MegaLoc
 from streetloc.features.runtime import Model, TorchNetwork, load_network
+from streetloc.features.weights import find_weights
 
 WIDTH, CLUSTERS, DEPTH = 128, 6, 3
 
@@ -101,3 +105,33 @@ def test_one_pass_gives_local_features_and_the_global_vector(
     for image, outputs in zip(images, network(images), strict=True):
         for found, wanted in zip(outputs, expected(weights, image), strict=True):
             assert np.linalg.norm(found - wanted) < tolerance * np.linalg.norm(wanted)
+
+
+def small_recipe(folder, model):
+    (folder / "small.toml").write_text(f"""extends = "megaloc"
+features = {{model = "{model}", block = 1}}
+filter = {{keep = "all"}}
+local = {{dimensions = 96}}
+""")
+    return folder / "small.toml"
+
+
+def test_the_recipe_builds_and_answers_from_the_backbones_own_vectors(weights, town, town_photos, tmp_path):
+    save_file(weights, tmp_path / "model.safetensors")
+    recipe = small_recipe(tmp_path, tmp_path.as_posix())
+    streetloc.build(tmp_path / "index", town.queries, recipe=recipe, device="cpu:fp32")
+    locator = streetloc.Locator(tmp_path / "index", device="cpu:fp32")
+    assert locator.locate(town_photos[2]).candidates[0].path == str(town_photos[2])
+    image = np.random.default_rng(0).integers(0, 256, (126, 168, 3), np.uint8)
+    loaded = streetloc.load_recipe(recipe)
+    [features] = load_models(loaded, find_weights(loaded.features), "cpu:fp32")([image])
+    grid, vector = expected(weights, image)
+    np.testing.assert_allclose(features.vector, vector, atol=1e-4)
+    np.testing.assert_allclose(features.descriptors, grid.reshape(-1, WIDTH), atol=1e-3)
+
+
+def test_the_recipe_refuses_a_plain_dinov2(town, tmp_path):
+    with pytest.raises(streetloc.ModelError, match="not the weights of MegaLoc"):
+        streetloc.build(
+            tmp_path / "index", town.queries, recipe=small_recipe(tmp_path, "facebook/dinov2-small")
+        )

@@ -118,6 +118,13 @@ class GlobalModelSettings:
 
 
 @dataclass(frozen=True)
+class MegaLocSettings:
+    """A window's vector is the sum of MegaLoc's for its views. `features.model` must hold MegaLoc's weights."""
+
+    kind: Literal["megaloc"]
+
+
+@dataclass(frozen=True)
 class VerifySettings:
     """Matching, RANSAC, ranking and confidence. These apply to queries only, so changing them extracts nothing.
 
@@ -156,11 +163,13 @@ class Recipe:
     local: LocalSettings
     search: PooledSettings | VoteSettings = field(metadata={"discriminator": "kind"})
     verify: VerifySettings
-    global_descriptor: MomentSettings | GlobalModelSettings = field(
+    global_descriptor: MomentSettings | GlobalModelSettings | MegaLocSettings = field(
         default=MomentSettings("moments"), metadata={"discriminator": "kind"}
     )
 
     def __post_init__(self) -> None:
+        if self.global_descriptor.kind == "megaloc" and self.features.kind != "dinov2":
+            raise ValueError("the global descriptor megaloc needs features of the kind dinov2")
         if self.search.kind == "pooled" and self.search.dimensions > self.local.dimensions:
             raise ValueError("search.dimensions must not exceed local.dimensions")
         if self.search.kind == "votes" and self.local.photo_bytes != self.local.code_bytes:

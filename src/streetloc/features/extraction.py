@@ -16,8 +16,9 @@ from streetloc.features.weights import Weights, find_weights
 
 def load_models(recipe: Recipe, weights: Weights, device: str, **options: Any) -> Extractor:
     """Load the extractor, with these `options`, and any model that the global descriptor runs beside it."""
-    extractor = load_extractor(recipe.features, device, weights, **options)
-    return global_descriptor(recipe.global_descriptor).attach(extractor, weights.global_sha256, device)
+    descriptor = global_descriptor(recipe.global_descriptor)
+    extractor = load_extractor(recipe.features, device, weights, vectors=descriptor.in_backbone, **options)
+    return descriptor.attach(extractor, weights.global_sha256, device)
 
 
 def load_extractor(
@@ -25,6 +26,7 @@ def load_extractor(
     device: str,
     weights: Weights | None = None,
     *,
+    vectors: bool = False,
     parallel: bool = True,
     cache: Path | None = None,
 ) -> Extractor:
@@ -32,11 +34,15 @@ def load_extractor(
     weights = weights or find_weights(settings)
     extractor: Extractor
     if settings.kind == "dinov2":
-        extractor = PatchExtractor(load_network(dinov2_model(settings, weights), device, parallel=parallel))
+        extractor = PatchExtractor(
+            load_network(dinov2_model(settings, weights, vectors=vectors), device, parallel=parallel)
+        )
     elif settings.kind == "resnet":
         extractor = PyramidExtractor(
             load_network(resnet_model(settings, weights), device, parallel=parallel), settings
         )
     else:
         extractor = OrbExtractor(settings)
-    return CachedExtractor(extractor, f"{settings} {weights.identity}", cache) if cache else extractor
+    return (
+        CachedExtractor(extractor, f"{settings} {weights.identity} {vectors}", cache) if cache else extractor
+    )

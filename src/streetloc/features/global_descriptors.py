@@ -17,6 +17,9 @@ from streetloc.features.weights import digest, find_trained
 class GlobalDescriptor:
     """Made from its section of a recipe. Unless it says otherwise, it needs only the local features."""
 
+    in_backbone = False
+    """Whether the backbone's own pass gives each view a vector."""
+
     def __init__(self, settings: Any) -> None:
         self.settings = settings
 
@@ -40,7 +43,16 @@ class _Moments(GlobalDescriptor):
         return pool_moments(unit(local), weights, windows)
 
 
-class _UserModel(GlobalDescriptor):
+class _ViewVectors(GlobalDescriptor):
+    def __call__(self, views: Sequence[Features], _: Floats, __: Floats, windows: Floats, /) -> Floats:
+        return windows @ beside(windows, np.array([view.vector for view in views]))  # type: ignore[no-any-return]
+
+
+class _MegaLoc(_ViewVectors):
+    in_backbone = True
+
+
+class _UserModel(_ViewVectors):
     def identify(self) -> str:
         return digest(find_trained(self.settings.model))
 
@@ -49,11 +61,12 @@ class _UserModel(GlobalDescriptor):
             raise ModelError(f"{self.settings.model}: not the global model that the index was built with")
         return WithGlobalVector(extractor, find_trained(self.settings.model), device)
 
-    def __call__(self, views: Sequence[Features], _: Floats, __: Floats, windows: Floats, /) -> Floats:
-        return windows @ beside(windows, np.array([view.vector for view in views]))  # type: ignore[no-any-return]
 
-
-GLOBAL_DESCRIPTORS: dict[str, type[GlobalDescriptor]] = {"moments": _Moments, "model": _UserModel}
+GLOBAL_DESCRIPTORS: dict[str, type[GlobalDescriptor]] = {
+    "moments": _Moments,
+    "model": _UserModel,
+    "megaloc": _MegaLoc,
+}
 
 
 def global_descriptor(settings: Any) -> GlobalDescriptor:

@@ -16,17 +16,19 @@ if TYPE_CHECKING:
     from torch import nn
 
 
-def dinov2_model(settings: Dinov2Settings, weights: Weights) -> Model:
-    """Describe the network that `settings` names."""
+def dinov2_model(settings: Dinov2Settings, weights: Weights, *, vectors: bool = False) -> Model:
+    """Describe the network that `settings` names. With `vectors` it is MegaLoc, and describes whole views too."""
+    name = "MegaLoc" if vectors else "DINOv2"
 
     def make() -> "nn.Module":
         from streetloc.features.models.dinov2 import Dinov2
+        from streetloc.features.models.megaloc import MegaLoc
 
-        with weights.loaded(settings.model, f"DINOv2 with a block {settings.block}") as (backbone, _):
-            return Dinov2(backbone, settings.block)
+        with weights.loaded(settings.model, f"{name} with a block {settings.block}") as (backbone, _):
+            return (MegaLoc if vectors else Dinov2)(backbone, settings.block)
 
     example = np.zeros((5 * PATCH_PX, 7 * PATCH_PX, 3), np.uint8)
-    return Model(f"dinov2 {weights.identity} {settings.block}", make, example, weights.ranges)
+    return Model(f"{name.lower()} {weights.identity} {settings.block}", make, example, weights.ranges)
 
 
 def patch_grid(width: float, height: float) -> tuple[int, int]:
@@ -47,13 +49,16 @@ class PatchExtractor:
         self._network, self.batch = network, network.batch
 
     def __call__(self, views: Sequence[Pixels]) -> list[Features]:
-        """Return each view's patches, along rows."""
-        return [_from_grid(grid) for grid in self._network([whole_patches(view) for view in views])]
+        """Return each view's patches, along rows, and its vector if the network gives one."""
+        outputs = self._network([whole_patches(view) for view in views])
+        return [
+            _from_grid(*output) if isinstance(output, tuple) else _from_grid(output) for output in outputs
+        ]
 
 
-def _from_grid(grid: Floats) -> Features:
+def _from_grid(grid: Floats, vector: Floats | None = None) -> Features:
     rows, columns, channels = grid.shape
     xy = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows)
     return Features(
-        grid.reshape(-1, channels), xy.astype(np.float32, order="C"), np.ones(len(xy), np.float32)
+        grid.reshape(-1, channels), xy.astype(np.float32, order="C"), np.ones(len(xy), np.float32), vector
     )
