@@ -1,13 +1,13 @@
 """Keeping extracted features on disk, so that recipes which share a network run it once."""
 
 import hashlib
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from safetensors.numpy import load_file, save_file
 
 from streetloc.arrays import Pixels
+from streetloc.drafts import replacing
 from streetloc.features.local import Extractor, Features
 
 
@@ -25,7 +25,6 @@ class CachedExtractor:
         paths = [self._folder / f"{key.hexdigest()}.safetensors" for key in keys]
         missing = {path: view for path, view in zip(paths, views, strict=True) if not path.exists()}
         for path, found in zip(missing, self._extractor(list(missing.values())), strict=True):
-            partial = path.with_name(f"{uuid.uuid4().hex}.tmp")
-            save_file(found.to_arrays(), partial)
-            partial.replace(path)
+            with replacing(path) as draft:
+                save_file(found.to_arrays(), draft)
         return [Features(**load_file(path)) for path in paths]

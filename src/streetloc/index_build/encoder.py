@@ -1,6 +1,6 @@
 """Turning raw features into what is stored and searched, a batch at a time, on the device that holds the fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from streetloc.index_build.retriever import Retriever
 from streetloc.index_build.votes import VoteRetriever
 from streetloc.preprocessing.views import FLAT, ViewSpec, window_members
 
-RETRIEVERS: dict[str, type[Retriever]] = {"pooled": PooledRetriever, "votes": VoteRetriever}
+RETRIEVERS: dict[str, Callable[..., Retriever]] = {"pooled": PooledRetriever, "votes": VoteRetriever}
 Pictures = Sequence[Mapping[ViewSpec, Features]]
 
 

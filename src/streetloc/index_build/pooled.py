@@ -13,7 +13,7 @@ from streetloc.features.reduction import unit
 from streetloc.index_build.batch import Columns
 from streetloc.index_build.codebooks import Codebook, fit_codebook
 from streetloc.index_build.files import Arrays, from_arrays, to_arrays
-from streetloc.index_build.retriever import Hit, Lists
+from streetloc.index_build.retriever import Hit, Lists, Retriever
 from streetloc.index_build.scan import PooledScan
 from streetloc.index_build.shards import Shard
 
@@ -22,7 +22,7 @@ _BITS = 4
 _PARTS = 1024
 
 
-class PooledRetriever:
+class PooledRetriever(Retriever):
     """The recipe's global descriptor gives the vectors, and the column `pooled` stores their codes."""
 
     def __init__(self, recipe: Any, fit: Arrays) -> None:
@@ -35,10 +35,8 @@ class PooledRetriever:
         """Rate features by how static and how rare in their view they are, and pool them."""
         discounted = discount_burstiness(local, weights)
         vectors = self._pool(views, local[..., : self._settings.dimensions], discounted, windows)
-        xp, missing = namespace(vectors), -vectors.shape[1] % _LENGTH_MULTIPLE
-        vectors = unit(
-            xp.concat([vectors, beside(vectors, np.zeros((len(views), missing), np.float32))], axis=1)
-        )
+        zeros = beside(vectors, np.zeros((len(views), -vectors.shape[1] % _LENGTH_MULTIPLE), np.float32))
+        vectors = unit(namespace(vectors).concat([vectors, zeros], axis=1))
         return discounted * weights, self._whiten(vectors) if self._whiten else vectors
 
     def fit(self, vectors: Iterable[Floats]) -> Arrays:
@@ -53,17 +51,11 @@ class PooledRetriever:
         """Quantize the vectors."""
         return {"pooled": list(self.codebook.encode(vectors[:, None]))}
 
-    def update(self, *_: object) -> Arrays:
-        """Store nothing beside the shards."""
-        return {}
-
     def open(self, shards: Sequence[Shard], _: Arrays) -> Lists:
         """Lay the codes out for scanning."""
         return PooledScan(shards, self.codebook)
 
-    def shortlist(
-        self, lists: Lists, _: Floats, vector: Floats, count: int, allowed: Mask | None
-    ) -> list[Hit]:
+    def shortlist(self, lists: Lists, _: Floats, vector: Floats, n: int, area: Mask | None) -> list[Hit]:
         """Return the views whose vectors are most like the query's."""
-        [scores], [views] = lists.search(vector[None], count, allowed)
+        [scores], [views] = lists.search(vector[None], n, area)
         return [Hit(*found) for found in zip(views.tolist(), scores.tolist(), strict=True) if found[0] >= 0]

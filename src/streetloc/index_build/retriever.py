@@ -7,9 +7,8 @@ from typing import Any, Protocol
 import faiss
 import numpy as np
 
-from streetloc.arrays import Floats, Ints, Mask
-from streetloc.configs.settings import Recipe
-from streetloc.features.local import Features
+from streetloc.arrays import Floats, Ints, Mask, beside
+from streetloc.features.local import Features, padded
 from streetloc.index_build.batch import Columns
 from streetloc.index_build.files import Arrays
 from streetloc.index_build.shards import Shard
@@ -32,33 +31,42 @@ class Lists(Protocol):
         """Return similarities and view numbers, (vectors, count), best first and padded with view -1."""
 
 
-class Retriever(Protocol):
-    """Made from a recipe and the arrays that are fitted so far. Its arrays may be on a device."""
+class Retriever:
+    """Made from a recipe and the arrays that are fitted so far, which may be on a device.
 
-    window: int
+    Unless it says otherwise, it uses the local codes alone, so it fits and stores nothing of its own.
+    """
+
+    window = 1
     """How many adjacent views of a panorama are searched and verified as one."""
 
-    def __init__(self, recipe: Recipe, fit: Arrays) -> None: ...
-
-    def describe(self, views: Sequence[Features], local: Floats, weights: Floats, windows: Floats, /) -> Any:
+    def describe(
+        self, views: Sequence[Features], local: Floats, _weights: Floats, _windows: Floats, /
+    ) -> Any:
         """Return each feature's merit, (views, n), and each window's vector, (views, any length)."""
+        return beside(local, padded([view.strength for view in views])), local[:, 0, :0]
 
-    def fit(self, vectors: Iterable[Floats], /) -> Arrays:
+    def fit(self, _vectors: Iterable[Floats], /) -> Arrays:
         """Return the arrays to add to the fit, given the sample's vectors."""
+        return {}
 
-    def encode(self, vectors: Floats, /) -> Columns:
+    def encode(self, _vectors: Floats, /) -> Columns:
         """Return the columns to add to a batch."""
+        return {}
 
-    def update(self, shards: Sequence[Shard], old: Arrays, progress: Progress, /) -> Arrays:
+    def update(self, _shards: Sequence[Shard], _old: Arrays, _progress: Progress, /) -> Arrays:
         """Return the arrays of the index's `cells` file, if it needs one."""
+        return {}
 
     def open(self, shards: Sequence[Shard], cells: Arrays, /) -> Lists:
         """Load what is searched."""
+        raise NotImplementedError
 
     def shortlist(
-        self, lists: Lists, local: Floats, vector: Floats, count: int, allowed: Mask | None, /
+        self, lists: Lists, local: Floats, vector: Floats, n: int, area: Mask | None, /
     ) -> list[Hit]:
-        """Return up to `count` of the `allowed` views for a query's descriptors and vector, best first."""
+        """Return the best `n` views in `area` for a query's descriptors and vector."""
+        raise NotImplementedError
 
 
 def new_lists(finder: faiss.Index, quantizer: faiss.ProductQuantizer) -> faiss.IndexIVFPQ:

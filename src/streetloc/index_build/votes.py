@@ -10,13 +10,11 @@ from typing import Any
 import faiss
 import numpy as np
 
-from streetloc.arrays import Floats, Ints, Mask, beside
-from streetloc.features.local import Features, padded
+from streetloc.arrays import Floats, Ints, Mask
 from streetloc.features.reduction import unit
-from streetloc.index_build.batch import Columns
 from streetloc.index_build.codebooks import Codebook, k_means
 from streetloc.index_build.files import Arrays, from_arrays
-from streetloc.index_build.retriever import Hit, Lists, limit_to, new_lists
+from streetloc.index_build.retriever import Hit, Lists, Retriever, limit_to, new_lists
 from streetloc.index_build.shards import Shard
 from streetloc.progress import Progress
 
@@ -28,25 +26,11 @@ _GROWTH = 4
 _SCANNED_FEATURES = 2000
 
 
-class VoteRetriever:
-    """Searches the local codes themselves, so it fits and stores nothing more for a view."""
-
-    window = 1
+class VoteRetriever(Retriever):
+    """Each query feature votes for the views of its nearest neighbours."""
 
     def __init__(self, recipe: Any, fit: Arrays) -> None:
         self._neighbours, self.codebook = recipe.search.neighbours, from_arrays(Codebook, fit, "local_codes.")
-
-    def describe(self, views: Sequence[Features], local: Floats, *_: Floats) -> Any:
-        """Rate features by the extractor's strength. Windows have empty vectors."""
-        return beside(local, padded([view.strength for view in views])), local[:, 0, :0]
-
-    def fit(self, _: object) -> Arrays:
-        """Add nothing."""
-        return {}
-
-    def encode(self, _: Floats) -> Columns:
-        """Add nothing."""
-        return {}
 
     def update(self, shards: Sequence[Shard], old: Arrays, progress: Progress) -> Arrays:
         """Return the `centroids`, their `graph`, and each shard's cell numbers."""
@@ -62,11 +46,9 @@ class VoteRetriever:
         """Fill the inverted lists."""
         return _InvertedIndex(shards, self.codebook, cells or _fit_cells(shards, self.codebook, 1, 0))
 
-    def shortlist(
-        self, lists: Lists, local: Floats, _: Floats, count: int, allowed: Mask | None
-    ) -> list[Hit]:
+    def shortlist(self, lists: Lists, local: Floats, _: Floats, n: int, area: Mask | None) -> list[Hit]:
         """Return the views with most votes."""
-        return count_votes(lists.search(local, self._neighbours, allowed)[1], count)
+        return count_votes(lists.search(local, self._neighbours, area)[1], n)
 
 
 def count_votes(neighbours: Ints, count: int) -> list[Hit]:

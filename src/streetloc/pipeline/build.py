@@ -26,7 +26,7 @@ from streetloc.pipeline.job import Outcome, carry_out
 from streetloc.pipeline.plan import Plan, plan_build, refuse_to_shrink
 from streetloc.pipeline.worker import Runner, Worker
 from streetloc.pipeline.writer import Writer
-from streetloc.preprocessing.roads import Roads, read_roads
+from streetloc.preprocessing.roads import read_roads
 from streetloc.preprocessing.sparsify import check_spacing
 from streetloc.progress import Progress, silent
 from streetloc.sources.options import SourceOptions
@@ -89,13 +89,13 @@ def build(
         raise InputError("--shrink needs --refit; any other build keeps images that have left the sources")
     found = scan([path.resolve() for path in as_paths(sources)], options)
     found = chain(list(islice(found, 1)), found)  # A missing source fails here, before any folder is made.
-    network = None if roads is None else read_roads(Path(roads))
+    network = None if roads is None else to_arrays(read_roads(Path(roads)))
     with _runners(device, ray, feature_cache) as start, writing(Path(index)) as store:
-        writer = _begin(store, wanted, network, spacing_m, refit, progress)
-        indexed, held = writer.records(writer.manifest.shards), [] if shrink else _at_stake(writer)
-        plan = plan_build(
-            progress(found, "Reading tags"), indexed, writer.manifest, writer.recipe.views, refit
-        )
+        thinning = {"spacing_m": spacing_m, "roads": network and store.add("roads", network)}
+        writer = _begin(store, wanted, thinning, refit, progress)
+        held, indexed = [] if shrink else _at_stake(writer), writer.records(writer.manifest.shards)
+        tagged = progress(found, "Reading tags")
+        plan = plan_build(tagged, indexed, writer.manifest, writer.recipe.views, exclusive=refit)
         refuse_to_shrink(held, plan.offered)
         runner = cache(lambda: start(writer.recipe, stored_weights(store.folder, writer.manifest)))
         outcome = carry_out(plan, writer, runner)
@@ -120,22 +120,15 @@ def _runners(
 
 
 def _begin(
-    store: Store,
-    wanted: Recipe | None,
-    roads: Roads | None,
-    spacing_m: float | None,
-    refit: bool,
-    progress: Progress,
+    store: Store, wanted: Recipe | None, thinning: dict[str, Any], refit: bool, progress: Progress
 ) -> Writer:
     """Return a writer for the manifest to carry on from: the live one, an unfinished refit's or a new one."""
     live, draft = store.read(LIVE), store.read(DRAFT) if refit else None
-    recipe = wanted or (
-        parse_recipe(live.recipe, str(store.folder / LIVE)) if live else load_recipe("default")
-    )
+    recipe = wanted or (parse_recipe(live.recipe, str(store.folder)) if live else load_recipe("default"))
     settled: dict[str, Any] = {key: getattr(live, key) for key in _OUTLIVES_A_REFIT if live}
-    settled |= {"recipe": asdict(recipe)} | ({} if spacing_m is None else {"spacing_m": spacing_m})
-    if roads is not None:
-        settled["roads"] = store.add("roads", to_arrays(roads))
+    settled |= {key: value for key, value in thinning.items() if value is not None} | {
+        "recipe": asdict(recipe)
+    }
     if live and not refit and _same_features(recipe, live, store):
         return Writer(store, replace(live, **settled), progress)
     if live and not refit and live.fit:

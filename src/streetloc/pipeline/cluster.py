@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, ModelError, StreetlocError
+from streetloc.extras import needing
 from streetloc.features.runtime import choose_device
 from streetloc.features.weights import Weights
 from streetloc.index_build.batch import Item
@@ -24,11 +25,9 @@ from streetloc.preprocessing.views import count_views, load_views
 from streetloc.sources.record import Problem, Record
 from streetloc.workers import CORES_VARIABLE
 
-try:
+with needing("ray", "--ray spreads the work over a cluster"):
     import ray
     from ray.exceptions import RayError, RayTaskError
-except ImportError:
-    raise InputError('--ray needs Ray: pip install "streetloc[ray]"') from None
 
 _TASK_VIEWS = 256
 _TASKS_AT_ONCE = 2

@@ -14,6 +14,8 @@ from streetloc.preprocessing.sparsify import sparsify
 from streetloc.preprocessing.views import count_views
 from streetloc.sources.record import Problem, Record
 
+Starter = Callable[[], Runner]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -24,7 +26,7 @@ class Outcome:
     problems: list[Problem]
 
 
-def carry_out(plan: Plan, writer: Writer, runner: Callable[[], Runner]) -> Outcome:
+def carry_out(plan: Plan, writer: Writer, runner: Starter) -> Outcome:
     """Bring the index up to date with the plan. `runner` is called only if some picture needs the network."""
     roads = from_arrays(Roads, read_arrays(writer.store.folder, writer.manifest.roads))
     if plan.revised:
@@ -43,9 +45,7 @@ def carry_out(plan: Plan, writer: Writer, runner: Callable[[], Runner]) -> Outco
     return Outcome(len(plan.candidates) - len(waiting) - len(problems), waiting, problems)
 
 
-def _fit(
-    new: list[Record], writer: Writer, runner: Callable[[], Runner]
-) -> tuple[list[Record], list[Problem]]:
+def _fit(new: list[Record], writer: Writer, runner: Starter) -> tuple[list[Record], list[Problem]]:
     """Fill the sample and fit on it. Return the new pictures that were not drawn, and those that failed."""
     # An interrupted build may have sampled pictures that have since changed or left the sources.
     current, problems = {record.id: record for record in writer.records(writer.manifest.shards) + new}, []
@@ -64,9 +64,7 @@ def _fit(
     return new, problems
 
 
-def _extract(
-    records: list[Record], folder: str, writer: Writer, runner: Callable[[], Runner]
-) -> list[Problem]:
+def _extract(records: list[Record], folder: str, writer: Writer, runner: Starter) -> list[Problem]:
     label, fit = ("Indexing", writer.fit()) if folder == "shards" else ("Sampling", {})
     problems = []
 

@@ -14,6 +14,7 @@ from streetloc.geodesy import distance_m
 from streetloc.index_build.manifest import Manifest
 from streetloc.preprocessing.views import load_views
 from streetloc.sources.record import Problem, Record
+from streetloc.stores import refuse_shrinking
 
 _SAME_PLACE_M = 25
 
@@ -39,6 +40,7 @@ def plan_build(
     indexed: Sequence[Record],
     manifest: Manifest,
     views: ViewSettings,
+    *,
     exclusive: bool = False,
 ) -> Plan:
     """Sort what the sources hold against what the index holds. If `exclusive`, it keeps nothing else."""
@@ -70,12 +72,7 @@ def plan_build(
 
 def refuse_to_shrink(held: Sequence[Record], remaining: Sequence[Record]) -> None:
     """Raise `InputError` unless each image in `held`, or a new version of it, is among `remaining`."""
-    if lost := _missing(held, remaining):
-        raise InputError(
-            f"{len(lost):,} of the index's {len(held):,} images are not in these sources or cannot be read, "
-            f"such as {lost[0].picture.label}; the index is unchanged. Give all its sources, or use --shrink "
-            "to drop them"
-        )
+    refuse_shrinking([record.picture.label for record in _missing(held, remaining)], len(held), "index")
 
 
 def unreadable(record: Record, error: InputError) -> Problem:

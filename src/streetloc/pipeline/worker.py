@@ -45,10 +45,8 @@ class Worker:
             pictures = [{spec: next(found) for spec in views} for views in loaded.values()]
             columns = encoder.encode(pictures) if fit else _raw(features)
             labels = {"labels": segment(pixels, features)} if segment else {}
-            return [
-                *problems,
-                *to_items(list(loaded), list(map(list, pictures)), {**columns, **measured, **labels}),
-            ]
+            items = to_items(list(loaded), list(map(list, pictures)), {**columns, **measured, **labels})
+            return [*problems, *items]
 
         for results in ordered_map(work, split_by_views(records, self._extract.batch)):
             yield from results
@@ -73,11 +71,8 @@ def _load(
         except InputError as error:
             problems.append(unreadable(record, error))
     views = [view for own in loaded.values() for view in own.items()]
-    return (
-        loaded,
-        {name: [measure(*view, settings) for view in views] for name, measure in MEASURED.items()},
-        problems,
-    )
+    measured = {name: [measure(*view, settings) for view in views] for name, measure in MEASURED.items()}
+    return loaded, measured, problems
 
 
 def _raw(features: Sequence[Features]) -> Columns:

@@ -57,9 +57,8 @@ class Writer:
             return self._write(folder, (item._replace(record=new) for item, new in items if new))
 
         for folder in ("shards", "sample"):
-            changes[folder] = [
-                new for file in getattr(self.manifest, folder) for new in rewrite(folder, file)
-            ]
+            files = getattr(self.manifest, folder)
+            changes[folder] = [new for file in files for new in rewrite(folder, file)]
         self.commit(**changes)
 
     def extend(self, folder: str, items: Iterable[Item]) -> None:
@@ -119,9 +118,8 @@ class Writer:
         size = SHARD_VIEWS if folder == "shards" else SAMPLE_SHARD_VIEWS
         for run in batched(items, size, lambda item: len(item.batch.views(item.picture))):
             arrays, panoramas = shard_arrays(run), sum(item.record.picture.sphere is not None for item in run)
-            yield ShardFile(
-                self.store.add(f"{folder}/views", arrays), len(run), panoramas, len(arrays["frames"])
-            )
+            name = self.store.add(f"{folder}/views", arrays)
+            yield ShardFile(name, len(run), panoramas, len(arrays["frames"]))
 
 
 def in_draw_order(records: Iterable[Record]) -> list[Record]:
