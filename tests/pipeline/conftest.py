@@ -44,7 +44,8 @@ class Street:
         for x, y, w, h, *colour in random.integers(
             0, [width, height, 40, 40, 256, 256, 256], (width * height // 400, 7)
         ).tolist():
-            cv2.rectangle(pixels, (x, y), (x + w, y + h), colour, -1)
+            for left in (x, x - width) if panorama else (x,):  # A panorama's two ends meet.
+                cv2.rectangle(pixels, (left, y), (left + w, y + h), colour, -1)
         self.folder.mkdir(exist_ok=True)
         cv2.imwrite(str(self.path(number)), pixels)
 
