@@ -1,6 +1,7 @@
 import struct
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -14,6 +15,7 @@ from streetloc.demo.town import Town
 from streetloc.evidence.views import reference_view
 from streetloc.geodesy import distance_m, move
 from streetloc.index_build.shards import Shard
+from streetloc.pipeline.plan import plan_build, refuse_to_shrink
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.stitching import load_pixels
 from streetloc.sources import frame_store
@@ -161,6 +163,21 @@ def test_a_cut_file_or_a_playlist_is_one_problem(tmp_path, read, frames):
     (tmp_path / "a.mp4").write_bytes(whole[: len(whole) // 2])
     (tmp_path / "b.mp4").write_text("ffconcat version 1.0\nfile c.mp4\n")
     assert [type(item) for item in read()] == [Problem, Problem, Record]
+
+
+def test_a_corrected_track_replaces_a_videos_frames_but_another_video_does_not(tmp_path, read, frames):
+    def dropped(offered):
+        plan = plan_build(offered, old, SimpleNamespace(removed_ids=[], removed_areas=[]), None)
+        return {name for name, record in plan.revised.items() if record is None}
+
+    write_video(tmp_path / "a.mp4", frames, place=None)
+    gpx = write_gpx(tmp_path / "a.gpx", range(11))
+    old = read("a.mp4", gpx=gpx)
+    new = read("a.mp4", gpx=write_gpx(gpx, range(9)))
+    assert dropped(new) == {record.id for record in old} - {record.id for record in new} != set()
+    refuse_to_shrink(old, new)
+    write_video(tmp_path / "a.mp4", frames[::-1], place=lambda time_s: east(time_s + 100))
+    assert dropped(read("a.mp4")) == set()
 
 
 def test_a_rendered_360_drive_is_indexed_located_and_shown(tmp_path):

@@ -20,7 +20,7 @@ _OUTGROWN = (
 def build(
     index: IndexFolder,
     sources: source.Sources,
-    roads: Annotated[Path | None, typer.Option(help="An .osm.pbf, .osm, GraphML or GeoJSON file.")] = None,
+    roads: Annotated[Path | None, typer.Option(help="An OSM, GraphML, GeoJSON, .gpkg or .shp file.")] = None,
     recipe: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="default")] = None,
     spacing: Annotated[
         float | None,

@@ -13,6 +13,7 @@ from streetloc.errors import InputError
 from streetloc.geodesy import distance_m
 from streetloc.index_build.manifest import Manifest
 from streetloc.preprocessing.views import load_views
+from streetloc.sources.fingerprints import picture_fingerprint
 from streetloc.sources.record import Problem, Record
 from streetloc.stores import refuse_shrinking
 
@@ -47,9 +48,10 @@ def plan_build(
     plan = Plan()
     offered = _admit(found, manifest, plan)
     plan.offered.extend(offered.values())
+    plan.revised.update(dict.fromkeys(_superseded_frames(indexed, plan.offered)))
     if exclusive:
         plan.revised.update((record.id, None) for record in _missing(indexed, plan.offered))
-        indexed = [record for record in indexed if record.id not in plan.revised]
+    indexed = [record for record in indexed if record.id not in plan.revised]
     by_content = {record.fingerprint: record for record in indexed}
     by_id = {record.id: record for record in indexed}
     by_origin = {_origin(record): record for record in indexed}
@@ -111,13 +113,23 @@ def _admit(found: Iterable[Record | Problem], manifest: Manifest, plan: Plan) ->
     return by_content
 
 
+def _superseded_frames(held: Sequence[Record], records: Sequence[Record]) -> set[str]:
+    """Return the ids of frames whose video now gives other frames, as it does once its track is corrected."""
+    videos = {record.picture.path for record in records if record.picture.time_s is not None}
+    chosen = {record.fingerprint for record in records}
+    stale = (old for old in held if old.picture.path in videos and old.fingerprint not in chosen)
+    # Camera cards repeat paths, so the file must still be the one that the frame came from.
+    return {old.id for old in stale if picture_fingerprint(old.picture) == old.fingerprint}
+
+
 def _missing(held: Sequence[Record], records: Sequence[Record]) -> list[Record]:
     by_content, by_id = {r.fingerprint: r for r in records}, {r.id: r for r in records}
-    origins = set(map(_origin, records))
+    origins, superseded = set(map(_origin, records)), _superseded_frames(held, records)
     return [
         old
         for old in held
         if old.fingerprint not in by_content
+        and old.id not in superseded
         and _origin(old) not in origins
         and not (old.id in by_id and _is_edit(old, by_id[old.id], by_content))
     ]
