@@ -17,11 +17,16 @@ MAX_WORKERS = 32
 CORES_VARIABLE = "STREETLOC_CORES"
 
 
+def all_cores() -> int:
+    """Count the cores that this process and its children may use."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get(CORES_VARIABLE, "")
+    return max(min(count, int(limit) if limit.isdecimal() else count), 1)
+
+
 def cores() -> int:
     """Count the cores that this process may use, up to the most that threads of Python can feed."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limit = os.environ.get(CORES_VARIABLE, "")
-    return max(min(count or 1, int(limit) if limit.isdecimal() else MAX_WORKERS, MAX_WORKERS), 1)
+    return min(all_cores(), MAX_WORKERS)
 
 
 class _SharedLimit:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -115,14 +116,32 @@ def test_devices_are_checked_against_the_gpus_present(monkeypatch):
     assert choose_device("auto") == "cpu"
 
 
+def test_a_model_that_overflows_in_half_precision_runs_in_full():
+    layer = nn.Linear(3, 4)
+    layer.weight.data *= 1e7
+    outputs = TorchNetwork(layer, "cpu", resident=True)(INPUTS)
+    for array, output in zip(INPUTS, outputs, strict=True):
+        torch.testing.assert_close(output, layer(torch.from_numpy(array)), rtol=1e-4, atol=10)
+    layer.weight.data[0] = torch.inf
+    with pytest.raises(ModelError, match="not finite"):
+        TorchNetwork(layer, "cpu")(INPUTS)
+
+
+def on_torch(model, *_, resident=False, **__):
+    return TorchNetwork(model.make(), "cpu", resident=resident)
+
+
 def test_an_index_from_the_gpu_code_answers_through_the_exported_model(town_photos, tmp_path, monkeypatch):
     photos = town_photos[:2]
     with monkeypatch.context() as patch:
-        patch.setattr(extraction, "load_network", lambda model, *_, **__: TorchNetwork(model.make(), "cpu"))
+        patch.setattr(extraction, "load_network", on_torch)
         (table := tmp_path / "photos.csv").write_text(
             "path,lat,lon\n" + "".join(f"{photo},48,11.00{n}\n" for n, photo in enumerate(photos))
         )
-        streetloc.build(tmp_path / "index", table)
+        # The second photo comes after the fit, and so is encoded as a tensor.
+        streetloc.build(
+            tmp_path / "index", table, recipe=replace(streetloc.load_recipe("default"), sample_views=1)
+        )
     locator = streetloc.Locator(tmp_path / "index", device="cpu")
     assert [found.candidates[0].path for found in locator.locate_all(photos)] == list(map(str, photos))
 

@@ -8,7 +8,7 @@ import torch
 from streetloc import load_recipe
 from streetloc.features.local import Features
 from streetloc.index_build.batch import to_items
-from streetloc.index_build.encoder import Encoder
+from streetloc.index_build.encoder import DeviceEncoder, Encoder
 from streetloc.index_build.fitting import fit_encoder
 from streetloc.preprocessing.views import FLAT, ViewSpec
 from streetloc.sources.record import Picture, Record
@@ -63,10 +63,21 @@ def test_a_view_keeps_what_passes_within_the_recipes_limits(fitted):
     assert set(kept[6][:5]) == set(range(5))
 
 
-@pytest.mark.parametrize("move", [np.asarray, torch.asarray])
-def test_a_batch_on_any_device_is_encoded_as_its_pictures_are_alone(fitted, move):
+@pytest.mark.parametrize("where", ["host", "device", "full device"])
+def test_a_batch_on_any_device_is_encoded_as_its_pictures_are_alone(fitted, where, monkeypatch):
     recipe, fit = fitted
-    together = Encoder(recipe, {name: move(array) for name, array in fit.items()}).encode(PICTURES)
+    move, sorted_on_device, argsort = np.asarray if where == "host" else torch.asarray, [], torch.argsort
+
+    def noting(*arguments, **keywords):
+        sorted_on_device.append(True)
+        if where == "full device":
+            raise torch.OutOfMemoryError
+        return argsort(*arguments, **keywords)
+
+    monkeypatch.setattr(torch, "argsort", noting)
+    moved = [{s: replace(f, descriptors=move(f.descriptors)) for s, f in views.items()} for views in PICTURES]
+    together = DeviceEncoder(recipe, fit)(moved)
+    assert bool(sorted_on_device) == (where != "host")
     alone = [Encoder(recipe, fit).encode([picture]) for picture in PICTURES]
     assert together.keys() == alone[0].keys()
     for name, views in together.items():

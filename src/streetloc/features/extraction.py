@@ -28,15 +28,18 @@ def load_extractor(
     *,
     vectors: bool = False,
     parallel: bool = True,
+    resident: bool = False,
     cache: Path | None = None,
 ) -> Extractor:
-    """Load the extractor. An index passes its own `weights`, and then a cached export is all that is read."""
+    """Load the extractor. An index passes its own `weights`, and then a cached export is all that is read.
+
+    With `resident`, descriptors stay on a GPU wherever nothing on the host has to read them.
+    """
     weights = weights or find_weights(settings)
     extractor: Extractor
     if settings.kind == "dinov2":
-        extractor = PatchExtractor(
-            load_network(dinov2_model(settings, weights, vectors=vectors), device, parallel=parallel)
-        )
+        model, resident = dinov2_model(settings, weights, vectors=vectors), resident and not cache
+        extractor = PatchExtractor(load_network(model, device, parallel=parallel, resident=resident))
     elif settings.kind == "resnet":
         extractor = PyramidExtractor(
             load_network(resnet_model(settings, weights), device, parallel=parallel), settings

@@ -1,13 +1,13 @@
 """What extractors take and give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streetloc.arrays import Floats, Pixels, namespace
+from streetloc.arrays import Floats, Pixels, namespace, to_host
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
@@ -25,6 +25,10 @@ class Features:
     xy: Floats
     strength: Floats
     vector: Floats | None = None
+
+    def on_host(self) -> "Features":
+        """Fetch descriptors that were left on a device."""
+        return replace(self, descriptors=to_host(self.descriptors))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return the fields as they are stored, with descriptors in half precision."""

@@ -1,6 +1,7 @@
 """DINOv2 features: one for each patch of a view."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import cv2
@@ -58,7 +59,11 @@ class PatchExtractor:
 
 def _from_grid(grid: Floats, vector: Floats | None = None) -> Features:
     rows, columns, channels = grid.shape
+    return Features(grid.reshape(-1, channels), *_layout(rows, columns), vector)
+
+
+@lru_cache(maxsize=64)
+def _layout(rows: int, columns: int) -> tuple[Floats, Floats]:
+    """Return the patches' centres and their strengths, which are all one."""
     xy = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows)
-    return Features(
-        grid.reshape(-1, channels), xy.astype(np.float32, order="C"), np.ones(len(xy), np.float32), vector
-    )
+    return xy.astype(np.float32, order="C"), np.ones(len(xy), np.float32)

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from streetloc.arrays import to_host
 from streetloc.errors import ModelError
 from streetloc.features.export import export_module
 from streetloc.workers import cores
@@ -71,11 +72,24 @@ def choose_device(device: str) -> str:
     return device
 
 
-def load_network(model: Model, device: str, *, parallel: bool = True) -> Network:
-    """Load `model`. On a CPU, `parallel` gives each core its own input, and not a share of one input."""
+def usable_gpus(device: str) -> dict[str, int]:
+    """Return the GPUs that a chosen device stands for, and their bytes of memory. `cuda` is all that work."""
+    if not device.startswith("cuda"):
+        return {}
+    import torch
+
+    names = [f"cuda:{number}" for number in range(_count_gpus())] if device == "cuda" else [device]
+    return {name: torch.cuda.get_device_properties(name).total_memory for name in names if not _try_gpu(name)}
+
+
+def load_network(model: Model, device: str, *, parallel: bool = True, resident: bool = False) -> Network:
+    """Load `model`. On a CPU, `parallel` gives each core its own input, and not a share of one input.
+
+    On a GPU, `resident` leaves the first output there, as a tensor.
+    """
     device = choose_device(device)
     if device.startswith("cuda"):
-        return TorchNetwork(model.make(), device)
+        return TorchNetwork(model.make(), device, resident=resident)
     # Only processors with matrix units have both BF16 and FP16, and on those int8 is no faster than bf16.
     quicker = (
         platform.machine().lower() in ("x86_64", "amd64") and not {"BF16", "FP16"} <= _native_precisions()
@@ -103,12 +117,12 @@ def _native_precisions() -> set[str]:
 
 
 class TorchNetwork:
-    """Runs batches of equal size in half precision, and halves the batch when memory runs out."""
+    """Runs batches of equal size, in half precision until that overflows. Running out of memory halves them."""
 
-    def __init__(self, module: "nn.Module", device: str) -> None:
+    def __init__(self, module: "nn.Module", device: str, *, resident: bool = False) -> None:
         import torch
 
-        self.batch = _GPU_BATCH
+        self.batch, self._resident, self._half = _GPU_BATCH, resident, True
         self._device = torch.device(device)
         try:
             self._module = module.eval().requires_grad_(False).to(device)
@@ -144,10 +158,16 @@ class TorchNetwork:
             with torch.cuda.stream(self._uploads):
                 batch = batch.pin_memory().to(self._device, non_blocking=True)
             self._uploads.synchronize()
-        with self._lock, torch.inference_mode(), torch.autocast(self._device.type, torch.float16):
+        half = self._half
+        with self._lock, torch.inference_mode(), torch.autocast(self._device.type, torch.float16, half):
             output = self._module(batch)
-            parts = [part.cpu() for part in (output if isinstance(output, tuple) else [output])]
-        return _split([part.float().numpy() for part in parts])
+            parts = [part.float() for part in (output if isinstance(output, tuple) else [output])]
+        if not all(part.sum().isfinite() for part in parts):
+            if not half:
+                raise ModelError(f"device {self._device}: the model's output is not finite")
+            self._half = False
+            return self._run(arrays)
+        return _split([part if self._resident and part is parts[0] else to_host(part) for part in parts])
 
 
 class CpuNetwork:
@@ -178,7 +198,7 @@ class CpuNetwork:
         return [_split(result.to_tuple())[0] for result in results]
 
 
-def _split(batches: Sequence[NDArray[Any]]) -> list[Any]:
+def _split(batches: Sequence[Any]) -> list[Any]:
     """Turn a batch for each output into an array, or a tuple of them, for each input."""
     return list(zip(*batches, strict=True) if len(batches) > 1 else batches[0])
 

@@ -1,6 +1,8 @@
 """Turning raw features into what is stored and searched, a batch at a time, on the device that holds the fit."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,6 +92,27 @@ class Encoder:
                 members[first + start, first:][window_members(specs, start, self.retriever.window)] = 1
             first += len(specs)
         return members
+
+
+class DeviceEncoder:
+    """Encodes features on the device where they lie, so that only codes come back from it."""
+
+    def __init__(self, recipe: Recipe, fit: Arrays) -> None:
+        self._fit, self._host, self._lock = fit, Encoder(recipe, fit), threading.Lock()
+        self._device: Encoder | None = None
+
+    def __call__(self, pictures: Pictures) -> Columns:
+        """Return what `Encoder.encode` does. A batch that the device has no memory for is done on the host."""
+        first = next(iter(pictures[0].values())).descriptors
+        if namespace(first) is np:
+            return self._host.encode(pictures)
+        with self._lock, suppress(namespace(first).OutOfMemoryError):
+            if self._device is None:
+                fit = {name: beside(first, array.copy()) for name, array in self._fit.items()}
+                self._device = Encoder(self._host.recipe, fit)
+            return self._device.encode(pictures)
+        parts = [self([{spec: found.on_host() for spec, found in views.items()}]) for views in pictures]
+        return {name: [rows for part in parts for rows in part[name]] for name in parts[0]}
 
 
 def _are_flat(pictures: Pictures) -> Mask:

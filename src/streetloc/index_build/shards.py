@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +70,13 @@ def _size_of(path: Path) -> int:
 
 
 def _dump(record: Record) -> bytes:
-    def known(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def known(part: Any) -> Any:
+        if not is_dataclass(part):
+            return str(part)
+        pairs = ((field.name, getattr(part, field.name)) for field in fields(part))
         return {key: value for key, value in pairs if value not in (None, ()) and key not in ("lat", "lon")}
 
-    return json.dumps(asdict(record, dict_factory=known), default=str, separators=(",", ":")).encode()
+    return json.dumps(record, default=known, separators=(",", ":")).encode()
 
 
 def _load_picture(stored: dict[str, Any]) -> Picture:

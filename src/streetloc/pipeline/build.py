@@ -16,7 +16,7 @@ from streetloc.configs.recipes import load_recipe, parse_recipe
 from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, StoreError
 from streetloc.features.global_descriptors import global_descriptor
-from streetloc.features.runtime import check_device_name, choose_device
+from streetloc.features.runtime import check_device_name, choose_device, usable_gpus
 from streetloc.features.weights import Weights, find_weights
 from streetloc.index_build.files import to_arrays
 from streetloc.index_build.index import stored_weights
@@ -24,6 +24,7 @@ from streetloc.index_build.manifest import DRAFT, LIVE, Manifest, read_manifest
 from streetloc.index_build.store import Store, writing
 from streetloc.pipeline.job import Outcome, carry_out
 from streetloc.pipeline.plan import Plan, plan_build, refuse_to_shrink
+from streetloc.pipeline.processes import Processes, share_gpus
 from streetloc.pipeline.worker import Runner, Worker
 from streetloc.pipeline.writer import Writer
 from streetloc.preprocessing.roads import read_roads
@@ -32,6 +33,7 @@ from streetloc.progress import Progress, silent
 from streetloc.sources.options import SourceOptions
 from streetloc.sources.record import Problem, Record
 from streetloc.sources.scan import Sources, as_paths, scan
+from streetloc.workers import all_cores
 
 _OUTLIVES_A_REFIT = ("roads", "spacing_m", "removed_ids", "removed_areas")
 _DRAFTED_WITH = attrgetter("backbone_sha256", "global_sha256", "head", "roads", "spacing_m")
@@ -110,13 +112,16 @@ def _runners(
     device: str, ray: str | None, cache: Path | None
 ) -> Iterator[Callable[[Recipe, Weights], Runner]]:
     """Give the function that starts the workers, on this machine or on a cluster."""
-    if not ray:
-        yield partial(Worker, device=device, cache=cache)
-        return
-    from streetloc.pipeline.cluster import Cluster, connected
+    with ExitStack() as running:
+        if ray:
+            from streetloc.pipeline.cluster import Cluster, connected
 
-    with connected(ray), ExitStack() as running:
-        yield lambda recipe, weights: running.enter_context(closing(Cluster(recipe, weights, device, cache)))
+            running.enter_context(connected(ray))
+            yield lambda r, w: running.enter_context(closing(Cluster(r, w, device, cache)))
+        elif len(devices := share_gpus(usable_gpus(device), all_cores())) > 1:
+            yield lambda r, w: running.enter_context(Processes(r, w, devices, cache))
+        else:
+            yield partial(Worker, device=device, cache=cache)
 
 
 def _begin(

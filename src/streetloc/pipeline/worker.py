@@ -12,7 +12,7 @@ from streetloc.features.local import Features
 from streetloc.features.segmenter import BACKBONE, Segmenter
 from streetloc.features.weights import Weights
 from streetloc.index_build.batch import MEASURED, Columns, Item, to_items
-from streetloc.index_build.encoder import Encoder
+from streetloc.index_build.encoder import DeviceEncoder
 from streetloc.index_build.files import Arrays
 from streetloc.pipeline.plan import unreadable
 from streetloc.preprocessing.views import ViewSpec, count_views, load_views
@@ -28,11 +28,11 @@ class Worker:
 
     def __init__(self, recipe: Recipe, weights: Weights, device: str, cache: Path | None = None) -> None:
         self._recipe, self._device = recipe, device
-        self._extract = load_models(recipe, weights, device, cache=cache)
+        self._extract = load_models(recipe, weights, device, resident=True, cache=cache)
 
     def __call__(self, records: Sequence[Record], fit: Arrays) -> Iterator[Item | Problem]:
         """Yield each picture as a shard stores it or, with no fit yet, as the sample does."""
-        encoder, settings = Encoder(self._recipe, fit), self._recipe.filter
+        encode, settings = DeviceEncoder(self._recipe, fit), self._recipe.filter
         segment = None if fit or settings.keep == "all" or settings.classifier else self._segmenter
 
         def work(run: list[Record]) -> list[Item | Problem]:
@@ -40,10 +40,10 @@ class Worker:
             if not loaded:
                 return [*problems]
             pixels = [view for views in loaded.values() for view in views.values()]
-            features = self._extract(pixels)
+            features = [found if fit else found.on_host() for found in self._extract(pixels)]
             found = iter(features)
             pictures = [{spec: next(found) for spec in views} for views in loaded.values()]
-            columns = encoder.encode(pictures) if fit else _raw(features)
+            columns = encode(pictures) if fit else _raw(features)
             labels = {"labels": segment(pixels, features)} if segment else {}
             items = to_items(list(loaded), list(map(list, pictures)), {**columns, **measured, **labels})
             return [*problems, *items]
