@@ -28,7 +28,7 @@ def test_a_forgotten_file_name_does_not_cost_the_first_photo(tmp_path):
     assert photo.read_bytes() == before
 
 
-@pytest.mark.parametrize("command", ["segmenter", "attention", "classifier", "cross-view"])
+@pytest.mark.parametrize("command", ["segmenter", "open-segmenter", "attention", "classifier", "cross-view"])
 def test_training_leaves_other_weights_alone(command, tmp_path):
     save_file({"weight": np.ones(3)}, tmp_path / "model.safetensors")
     with pytest.raises(InputError, match="that streetloc saved"):

@@ -48,6 +48,25 @@ def segmenter(
 
 
 @app.command()
+def open_segmenter(
+    sources: Sources,
+    out: _Out,
+    towns: Annotated[int, typer.Option(min=1, max=40, help="Each gives 48 rendered views.")] = 4,
+    epochs: _Epochs = 5,
+    device: Device = "auto",
+) -> None:
+    """Train PSPNet's head on rendered towns, and on unlabelled images of streets and vehicles."""
+    from streetloc.demo.labelled import labelled_views
+    from streetloc.training.open_segmenter import train_open_segmenter
+
+    with bars() as progress:
+        train_open_segmenter(
+            labelled_views(towns), sources, out, epochs=epochs, device=device, progress=progress
+        )
+    typer.echo(out)
+
+
+@app.command()
 def attention(
     sources: Sources,
     out: _Out,

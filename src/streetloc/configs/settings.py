@@ -56,7 +56,10 @@ FeatureSettings = Dinov2Settings | ResnetSettings | OrbSettings
 
 @dataclass(frozen=True)
 class FilterSettings:
-    """Which features the SVM keeps, and how many a view stores. `classifier` names a trained filter."""
+    """Which features the SVM keeps, and how many a view stores.
+
+    The SVM learns from the labels of `segmenter`, unless `classifier` names a trained one.
+    """
 
     keep: Literal["static", "building", "all"]
     threshold: float = field(metadata=_within(-10, 10))
@@ -68,6 +71,7 @@ class FilterSettings:
     view_features: int = field(metadata=_within(4, 10_000))
     query_features: int = field(metadata=_within(4, 10_000))
     classifier: str = ""
+    segmenter: Literal["camvid", "open"] = "camvid"
 
 
 @dataclass(frozen=True)

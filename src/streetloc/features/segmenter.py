@@ -1,13 +1,13 @@
-"""Labels features with the class of their pixel, by the PSPNet that ships with the package."""
+"""Labels features with the class of their pixel, by a PSPNet that ships with the package."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from streetloc.arrays import Bytes, Mask, Pixels
-from streetloc.configs.settings import Dinov2Settings
+from streetloc.arrays import Bytes, Ints, Mask, Pixels
+from streetloc.configs.settings import Dinov2Settings, FeatureSettings
 from streetloc.features.backbones import BACKBONES
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Features
@@ -22,10 +22,26 @@ CLASSES = (
     *("sky", "building", "pole", "road", "pavement", "tree"),
     *("sign", "fence", "car", "pedestrian", "cyclist"),
 )
-TRANSIENT = ("sky", "road", "car", "pedestrian", "cyclist")
-BACKBONE = Dinov2Settings("dinov2", "facebook/dinov2-small", 11)
-CHANNELS = BACKBONES[BACKBONE.model].channels
-WEIGHTS = SHIPPED / "segmenter.safetensors"
+MOVING = ("car", "pedestrian", "cyclist")
+TRANSIENT = ("sky", "road", *MOVING)
+_STATIC_EXAMPLES = 25_000
+_MOVING_ODDS = 10
+
+
+class Head(NamedTuple):
+    """A trained head's file, and the features that it reads."""
+
+    weights: Path
+    backbone: Dinov2Settings
+
+
+SEGMENTERS = {
+    "camvid": Head(SHIPPED / "segmenter.safetensors", Dinov2Settings("dinov2", "facebook/dinov2-small", 11)),
+    "open": Head(
+        SHIPPED / "open-segmenter.safetensors",
+        Dinov2Settings("dinov2", "facebook/dinov2-with-registers-small", 11),
+    ),
+}
 
 
 def is_wanted(labels: Bytes, keep: str) -> Mask:
@@ -34,33 +50,47 @@ def is_wanted(labels: Bytes, keep: str) -> Mask:
     return np.array(wanted)[labels]
 
 
-def head_model(weights: Path = WEIGHTS) -> Model:
-    """Describe the trained head."""
+def choose_examples(labels: Bytes, keep: str) -> Ints:
+    """Return, in order, the rows that a filter should learn from.
+
+    A bus looks much like a facade and covers few patches, so an SVM fitted on a fair draw would keep it.
+    """
+    if keep == "building":
+        return np.arange(len(labels))
+    odds = np.array([_MOVING_ODDS if name in MOVING else 1 for name in CLASSES])[labels]
+    count = min(len(labels), _STATIC_EXAMPLES)
+    return np.sort(np.random.default_rng(0).choice(len(labels), count, replace=False, p=odds / odds.sum()))
+
+
+def head_model(weights: Path, backbone: Dinov2Settings) -> Model:
+    """Describe a trained head."""
+    channels = BACKBONES[backbone.model].channels
 
     def make() -> "nn.Module":
         from safetensors.torch import load_file
 
         from streetloc.features.models.pspnet import PyramidHead
 
-        head = PyramidHead(CHANNELS, len(CLASSES))
+        head = PyramidHead(channels, len(CLASSES))
         head.load_state_dict(load_file(weights))
         return head
 
-    return Model(f"pspnet {digest(weights)}", make, np.zeros((7, 9, CHANNELS), np.float32))
+    return Model(f"pspnet {digest(weights)}", make, np.zeros((7, 9, channels), np.float32))
 
 
 class Segmenter:
-    """With `shares_backbone`, the features to label are those that the head reads, so no view runs twice."""
+    """One of `SEGMENTERS`. If the `features` to label are those that its head reads, no view runs twice."""
 
-    def __init__(self, device: str, *, shares_backbone: bool) -> None:
-        self._backbone = None if shares_backbone else load_extractor(BACKBONE, device)
-        self._head = load_network(head_model(), device)
+    def __init__(self, name: str, features: FeatureSettings, device: str) -> None:
+        weights, backbone = SEGMENTERS[name]
+        self._backbone = None if features == backbone else load_extractor(backbone, device)
+        self._head = load_network(head_model(weights, backbone), device)
 
     def __call__(self, views: Sequence[Pixels], features: Sequence[Features]) -> list[Bytes]:
         """Return, for each view, the number in `CLASSES` of each feature."""
         patches = self._backbone(views) if self._backbone else features
         grids = [
-            patch.descriptors.reshape(*patch_grid(view.shape[1], view.shape[0])[::-1], CHANNELS)
+            patch.descriptors.reshape(*patch_grid(view.shape[1], view.shape[0])[::-1], -1)
             for view, patch in zip(views, patches, strict=True)
         ]
         return [

@@ -11,7 +11,7 @@ from streetloc.errors import ModelError
 from streetloc.features.building_filter import MAX_TRAINING_FEATURES, BuildingFilter, fit_filter, weigh
 from streetloc.features.local import Features
 from streetloc.features.reduction import fit_reduction
-from streetloc.features.segmenter import is_wanted
+from streetloc.features.segmenter import choose_examples, is_wanted
 from streetloc.features.weights import find_trained
 from streetloc.index_build.batch import RAW, Item
 from streetloc.index_build.codebooks import fit_codebook
@@ -38,7 +38,9 @@ def fit_encoder(sample: Sequence[Item], recipe: Recipe) -> Arrays:
         if settings.classifier:
             building_filter = _load_filter(settings.classifier, descriptors.shape[1])
         else:
-            building_filter = fit_filter(descriptors, is_wanted(drawn["labels"], settings.keep), settings)
+            rows = choose_examples(drawn["labels"], settings.keep)
+            wanted = is_wanted(drawn["labels"][rows], settings.keep)
+            building_filter = fit_filter(descriptors[rows], wanted, settings)
         chances = weigh(building_filter(descriptors), settings)
         descriptors = descriptors[random.random(len(chances)) * chances.max(initial=0) <= chances]
         fit = to_arrays(building_filter, "describe.filter.")

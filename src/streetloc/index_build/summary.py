@@ -67,6 +67,10 @@ def _describe(folder: Path, manifest: Manifest) -> IndexInfo:
 
 
 def _terms(manifest: Manifest) -> str:
-    reasons = [_SEGMENTER] if manifest.recipe["filter"]["keep"] != "all" else []
+    settings = manifest.recipe["filter"]
+    reasons = [_SEGMENTER] if settings["keep"] != "all" and settings.get("segmenter") != "open" else []
     reasons += [_ATTENTION] if manifest.recipe["features"].get("head") == "attention" else []
-    return f"non-commercial: {'; '.join(reasons)}" if reasons else "those of the backbone"
+    if reasons:
+        return f"non-commercial: {'; '.join(reasons)}"
+    classifier = settings["keep"] != "all" and settings.get("classifier")
+    return "those of the backbone" + (", and of the labels that its classifier learned" if classifier else "")

@@ -9,7 +9,7 @@ from streetloc.configs.settings import Recipe, ViewSettings
 from streetloc.errors import InputError
 from streetloc.features.extraction import load_models
 from streetloc.features.local import Features
-from streetloc.features.segmenter import BACKBONE, Segmenter
+from streetloc.features.segmenter import Segmenter
 from streetloc.features.weights import Weights
 from streetloc.index_build.batch import MEASURED, Columns, Item, to_items
 from streetloc.index_build.encoder import DeviceEncoder
@@ -53,7 +53,7 @@ class Worker:
 
     @cached_property
     def _segmenter(self) -> Segmenter:
-        return Segmenter(self._device, shares_backbone=self._recipe.features == BACKBONE)
+        return Segmenter(self._recipe.filter.segmenter, self._recipe.features, self._device)
 
 
 def split_by_views(records: Sequence[Record], views: int) -> Iterator[list[Record]]:

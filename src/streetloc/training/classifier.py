@@ -14,7 +14,7 @@ from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError
 from streetloc.features.building_filter import MAX_TRAINING_FEATURES, fit_filter
 from streetloc.features.extraction import load_extractor
-from streetloc.features.segmenter import BACKBONE, CLASSES, Segmenter, is_wanted, label_at
+from streetloc.features.segmenter import CLASSES, Segmenter, is_wanted, label_at
 from streetloc.index_build.files import to_arrays
 from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
@@ -96,7 +96,7 @@ def label_features(
     if not pictures:
         raise InputError("the sources hold no images")
     extract = load_extractor(recipe.features, device)
-    segment = None if masks else Segmenter(device, shares_backbone=recipe.features == BACKBONE)
+    segment = None if masks else Segmenter(recipe.filter.segmenter, recipe.features, device)
 
     def label(picture: Picture) -> tuple[Floats, Bytes]:
         views = list(load_views(replace(picture, sphere=None) if masks else picture, recipe.views).values())
