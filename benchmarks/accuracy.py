@@ -1,6 +1,6 @@
 """Build an index with default settings and measure it on real photos.
 
-    python benchmarks/accuracy.py DATA WORK [--recipe NAME] [--by-street] [--foreign TABLE]
+    python benchmarks/accuracy.py DATA WORK [--recipe NAME] [--by-street]
 
 DATA holds references.csv and queries.csv. The index stays in WORK, and a second run reuses it. With
 --by-street, figures are for the streets that tuning and calibration left aside.
@@ -11,32 +11,37 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from streets import Trial, read_records, split_streets, windows, without_street
+from streets import Trial, read_records, split_streets, windows
 
 import streetloc
 from streetloc.evaluation.measures import calibration_error, group_streets, street_interval
 from streetloc.geodesy import turn_deg
-from streetloc.query.confidence import LOCATED_FROM
 
 
-def report(name: str, trial: Trial, attempts: list) -> None:
+def report(name: str, trial: Trial, results: list) -> None:
     """Print recall, errors and confidence."""
-    tags, errors = trial.tag_errors(attempts), trial.errors(attempts)
+    tags, errors = trial.tag_errors(results), trial.errors(results)
     answerable = trial.answerable()
     ranks = np.array([np.append(np.flatnonzero(row <= 25), np.inf)[0] + 1 for row in tags])[answerable]
     streets = group_streets(*np.array([(query.lat, query.lon) for query in trial.queries]).T)
     turns = np.abs(
         turn_deg(
             *np.array(
-                [(q.heading_deg, a.pose.heading_deg) for q, a in zip(trial.queries, attempts, strict=True)],
+                [
+                    (q.heading_deg, a.estimate.pose.heading_deg)
+                    for q, a in zip(trial.queries, results, strict=True)
+                ],
                 float,
             ).T
         )
     )
-    chances, right = np.array([attempt.confidence for attempt in attempts]), errors <= 25
-    located, same_street = chances >= LOCATED_FROM, errors <= 100
-    radii = np.array([attempt.pose.error_radius_m for attempt in attempts])
-    print(f"{name}: {len(attempts)} photos, {answerable.sum()} with a reference in range")
+    chances, right = np.array([result.estimate.confidence.position for result in results]), errors <= 25
+    located, same_street = (
+        np.array([a.estimate.confidence.status == "located" for a in results]),
+        errors <= 100,
+    )
+    radii = np.array([result.estimate.pose.error_radius_m for result in results])
+    print(f"{name}: {len(results)} photos, {answerable.sum()} with a reference in range")
     print("  " + "  ".join(f"R@{n} {100 * np.mean(ranks <= n):.1f}" for n in (1, 5, 25)), end="  ")
     print("R@1 interval", street_interval(ranks == 1, streets[answerable]))
     print(f"  median error {np.median(errors[answerable]):.1f} m, best tag's", end=" ")
@@ -52,14 +57,6 @@ def report(name: str, trial: Trial, attempts: list) -> None:
     print(f"calibration error {calibration_error(chances, right):.3f}", flush=True)
 
 
-def share_located(name: str, attempts: list) -> None:
-    """Print how many photos that have no right answer were given one."""
-    print(
-        f"{name}: located {np.mean([a.confidence >= LOCATED_FROM for a in attempts]):.1%} of {len(attempts)}",
-        flush=True,
-    )
-
-
 def main() -> None:
     """Run the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -68,7 +65,6 @@ def main() -> None:
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--by-street", action="store_true")
-    parser.add_argument("--foreign", type=Path, help="a table of photos from another city")
     args = parser.parse_args()
 
     index = args.work / args.recipe
@@ -88,13 +84,6 @@ def main() -> None:
     if args.by_street:
         middles, joined = windows(trial, alone)
         report("The middle of five together", replace(trial, queries=middles), joined)
-        places = trial.places()
-        report(
-            "Among the 100 nearest views", trial, trial.search(lambda n: trial.views_nearest(places[n], 100))
-        )
-        share_located("Street removed", trial.search(without_street(trial)))
-    if args.foreign:
-        share_located("Another city", Trial(locator, read_records(args.foreign)).search())
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ from streetloc.features.pyramid import PyramidExtractor, resnet_model
 from streetloc.features.weights import find_weights
 from streetloc.geodesy import to_xyz
 from streetloc.pipeline.extract import extract
-from streetloc.pipeline.locate import locate, locate_all
+from streetloc.pipeline.locate import locate
+from streetloc.pipeline.search import Request, search_all
 from streetloc.progress import silent
 from streetloc.training.classifier import LabelledFeatures, label_features
 
@@ -164,9 +165,9 @@ def plain(args: argparse.Namespace) -> None:
                 swaps.enter_context(patch("cv2.estimateAffine2D", reference_ransac))
             started = time.perf_counter()
             results = [
-                next(locate_all(locator.index, locator.model, [query.picture]))
+                next(search_all(locator.index, locator.model, [query.picture], Request()))
                 if way == "fast"
-                # `locate_all` would hold PyTorch to one thread.
+                # `search_all` would hold PyTorch to one thread.
                 else locate(
                     locator.index, extract(locator.index, locator.model, [query.picture])[0], settings
                 )

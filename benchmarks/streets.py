@@ -1,10 +1,10 @@
-"""Queries by street, and searching for them under several conditions.
+"""Queries by street, and searching for them.
 
 Every second street, by number of photos, is for tuning and calibration. The others give reported figures.
 """
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +16,9 @@ from streetloc.arrays import Floats, Mask
 from streetloc.evaluation.measures import group_streets
 from streetloc.geodesy import distance_m, to_xyz
 from streetloc.pipeline.extract import Query, extract
-from streetloc.pipeline.locate import Result, join, locate
+from streetloc.pipeline.locate import EVERYWHERE, Result, join
 from streetloc.pipeline.locator import Locator
+from streetloc.pipeline.search import search
 from streetloc.sources.record import Record
 from streetloc.sources.scan import scan
 from streetloc.workers import ordered_map
@@ -26,6 +27,11 @@ from streetloc.workers import ordered_map
 def read_records(table: Path) -> list[Record]:
     """Return a table's readable images."""
     return [item for item in scan(table.resolve()) if isinstance(item, Record)]
+
+
+def positions(records: Sequence[Record]) -> Floats:
+    """Return Earth-centred coordinates in metres."""
+    return to_xyz(*np.array([(record.lat, record.lon) for record in records]).T)
 
 
 def split_streets(queries: Sequence[Record]) -> tuple[list[Record], list[Record]]:
@@ -63,23 +69,15 @@ class Trial:
         index, model = self.locator.index, self.locator.model
         return list(ordered_map(lambda query: extract(index, model, [query.picture])[0], self.queries))
 
-    def search(
-        self, allowed: Callable[[int], Mask | None] = lambda _: None, numbers: Sequence[int] = ()
-    ) -> list[Result]:
-        """Locate the queries `numbers`, or all, each among the views that `allowed` gives it."""
-        extracted, settings = self.extracted, self.locator.index.recipe.verify
+    def search(self) -> list[Result]:
+        """Locate the queries."""
+        index = self.locator.index
         return list(
             ordered_map(
-                lambda n: locate(self.locator.index, extracted[n], settings, allowed(n)),
-                numbers or range(len(extracted)),
+                lambda query: search(index, self.locator.model, query, index.recipe.verify, EVERYWHERE),
+                self.extracted,
             )
         )
-
-    def views_nearest(self, place: Floats, count: int) -> Mask:
-        """Say which views are among the `count` nearest to a place."""
-        index = self.locator.index
-        apart = np.linalg.norm(to_xyz(*index.lat_lon.T)[index.picture_of_view] - place, axis=1)
-        return apart <= np.sort(apart)[min(count, len(apart) - 1)]
 
     def answerable(self) -> Mask:
         """Say which queries have a reference within 25 m."""
@@ -87,12 +85,14 @@ class Trial:
 
     def places(self) -> Floats:
         """Return the queries' true positions."""
-        return to_xyz(*np.array([(query.lat, query.lon) for query in self.queries]).T)
+        return positions(self.queries)
 
     def errors(self, results: Sequence[Result]) -> Floats:
         """Return how far each estimate is from the truth."""
         return np.linalg.norm(
-            to_xyz(*np.array([(a.pose.lat, a.pose.lon) for a in results]).T) - self.places(), axis=1
+            to_xyz(*np.array([(a.estimate.pose.lat, a.estimate.pose.lon) for a in results]).T)
+            - self.places(),
+            axis=1,
         )
 
     def tag_errors(self, results: Sequence[Result]) -> list[Floats]:
@@ -102,15 +102,6 @@ class Trial:
             distance_m(q.lat, q.lon, *lat_lon[[r.picture for r in a.ranking]].T)
             for q, a in zip(self.queries, results, strict=True)
         ]
-
-
-def without_street(trial: Trial) -> Callable[[int], Mask]:
-    """Return, for a query's number, the views that are over 100 m from every photo of its street."""
-    index, places = trial.locator.index, trial.places()
-    streets = group_streets(*np.array([(query.lat, query.lon) for query in trial.queries]).T)
-    references = to_xyz(*index.lat_lon.T)
-    far = {street: KDTree(places[streets == street]).query(references)[0] > 100 for street in set(streets)}
-    return lambda number: far[streets[number]][index.picture_of_view]
 
 
 def windows(trial: Trial, results: Sequence[Result]) -> tuple[list[Record], list[Result]]:

@@ -16,6 +16,8 @@ from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .errors import StoreError as StoreError
 from .errors import StreetlocError as StreetlocError
+from .evaluation.calibrate import CalibrationSummary as CalibrationSummary
+from .evaluation.calibrate import calibrate as calibrate
 from .evaluation.evaluate import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.recipes import build_each as build_each

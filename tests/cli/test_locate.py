@@ -58,7 +58,7 @@ def test_a_missing_model_without_a_network_is_one_line(run, town_index, town_pho
         done = run("locate", town_index, town_photos[0], STREETLOC_CACHE=str(tmp_path), **hub)
     [line] = done.stderr.splitlines()
     assert done.returncode == 1
-    assert "facebook/dinov2-small is not on this machine" in line
+    assert "facebook/dinov2-with-registers-small is not on this machine" in line
 
 
 def imported(run, *arguments):

@@ -8,7 +8,7 @@ from PIL import Image, ImageColor
 
 import streetloc
 from streetloc.evidence.gather import KEPT_COLOUR, gather
-from streetloc.pipeline.locate import locate_all
+from streetloc.pipeline.search import Request, search_all
 from streetloc.preprocessing.projection import Camera, cut_views
 from streetloc.preprocessing.stitching import load_pixels
 
@@ -21,8 +21,8 @@ def test_inliers_join_the_same_spot_of_the_two_pictures(locator, tmp_path):
     panorama, camera = locator.index.record(3).picture, Camera(640, 480, 65, 130, 8)
     [pixels] = cut_views(load_pixels(panorama, 10**6), panorama.sphere, [camera])
     Image.fromarray(pixels).save(tmp_path / "cut.png")
-    [result] = locate_all(locator.index, locator.model, [tmp_path / "cut.png"])
-    evidence = gather(locator.index, result.query, result.ranking[0].matches[0])
+    [result] = search_all(locator.index, locator.model, [tmp_path / "cut.png"], Request(quick=True))
+    evidence = gather(locator.index, result.query, result.ranking[0])
 
     def rays(seen_by, points):
         return seen_by.rays_at(*(points * (seen_by.width, seen_by.height) - 0.5).T)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import streetloc
-from streetloc.pipeline.locate import locate_all
+from streetloc.pipeline.search import Request, search_all
 
 
 def export(path, seed):
@@ -30,7 +30,7 @@ def test_a_users_model_makes_the_shortlist(town, town_photos, tmp_path, suffix):
     export(model, 0)
     streetloc.build(tmp_path / "index", town.queries, recipe=recipe_with(model))
     locator = streetloc.Locator(tmp_path / "index")
-    [result] = locate_all(locator.index, locator.model, town_photos[2:3])
+    [result] = search_all(locator.index, locator.model, town_photos[2:3], Request(quick=True))
     assert result.ranking[0].matches[0].query.pooled.shape == (128,)
     assert max(result.ranking, key=lambda r: r.matches[0].similarity) is result.ranking[0]
     assert locator.locate(town_photos[2]).candidates[0].path == str(town_photos[2])

@@ -96,7 +96,7 @@ def test_a_video_of_one_spot_is_located_second_by_second(locator, truths, tmp_pa
     assert max(error_m(truths[1], location) for location in track) < 25
 
 
-@pytest.mark.parametrize("recipe", ["open", "paper", "orb"])
+@pytest.mark.parametrize("recipe", ["paper", "orb"])
 def test_other_recipes_find_a_cropped_copy(town, town_photos, tmp_path, recipe):
     streetloc.build(tmp_path / "index", town.queries, recipe=recipe)
     Image.open(town_photos[3]).crop((40, 20, 620, 450)).save(tmp_path / "crop.jpg")

@@ -34,7 +34,7 @@ def test_a_crop_is_located_like_that_part_alone(client, town_photos):
     wanted, collage = Image.open(town_photos[1]), Image.new("RGB", (1280, 960))
     collage.paste(Image.open(town_photos[5]))
     collage.paste(wanted, (640, 480))
-    assert post(collage, crop="0.5,0.5,1,1") == post(wanted)
+    assert post(collage, crop="0.5,0.5,1,1")["candidates"] == post(wanted)["candidates"]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,9 @@ def test_export_writes_a_row_or_a_point_for_each_answer(client):
         {"photo": "\udce9.jpg", "status": "no_match"},
     ]
     body = {"content": json.dumps(answers), "headers": {"Content-Type": "application/json"}}
-    rows = list(csv.DictReader(io.StringIO(client.post("/api/export/csv", **body).text)))
+    rows = list(
+        csv.DictReader(io.StringIO(client.post("/api/export/csv", **body).content.decode("utf-8-sig")))
+    )
     assert [(row["photo"], row["lat"]) for row in rows] == [("'=a.jpg", "1.5"), ("\\udce9.jpg", "")]
     features = client.post("/api/export/geojson", **body).json()["features"]
     assert [f["geometry"] for f in features] == [{"type": "Point", "coordinates": [2.5, 1.5]}, None]

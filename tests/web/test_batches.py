@@ -11,20 +11,18 @@ from streetloc.web.batches import Batcher
 def test_waiting_photos_run_together_and_fail_alone(monkeypatch):
     busy, release, batches = threading.Event(), threading.Event(), []
 
-    def locate_all(_index, _model, photos, top, near):
+    def search_all(_index, _model, photos, top):
         batches.append(photos)
         busy.set()
         release.wait(60)
-        return ((photo, top, near, 1 / photo) for photo in photos)
+        return ((photo, top, 1 / photo) for photo in photos)
 
     async def ask():
-        monkeypatch.setattr(batching, "locate_all", locate_all)
+        monkeypatch.setattr(batching, "search_all", search_all)
         batcher = Batcher(SimpleNamespace(current=lambda: (None, None)))
-        tasks = [asyncio.create_task(batcher.locate(1, 5, None))]
+        tasks = [asyncio.create_task(batcher.locate(1, 5))]
         await asyncio.to_thread(busy.wait, 60)
-        tasks += [
-            asyncio.create_task(batcher.locate(n, top, None)) for n, top in [(2, 5), (8, 1), (0, 5), (4, 5)]
-        ]
+        tasks += [asyncio.create_task(batcher.locate(n, top)) for n, top in [(2, 5), (8, 1), (0, 5), (4, 5)]]
         await asyncio.sleep(0)
         release.set()
         return await asyncio.gather(*tasks, return_exceptions=True)
@@ -36,9 +34,9 @@ def test_waiting_photos_run_together_and_fail_alone(monkeypatch):
 
 
 def test_a_full_queue_refuses_the_rest_and_recovers(client, photo, monkeypatch):
-    release, locate_all = threading.Event(), batching.locate_all
+    release, search_all = threading.Event(), batching.search_all
     monkeypatch.setattr(limits, "MAX_WAITING", 2)
-    monkeypatch.setattr(batching, "locate_all", lambda *a, **k: release.wait(60) and locate_all(*a, **k))
+    monkeypatch.setattr(batching, "search_all", lambda *a, **k: release.wait(60) and search_all(*a, **k))
     with ThreadPoolExecutor(5) as pool:
         answers = as_completed([pool.submit(client.post, "/api/locate", files=photo) for _ in range(5)])
         refused = [next(answers).result() for _ in range(3)]

@@ -8,8 +8,8 @@ def test_commits_are_followed_and_the_model_loads_again_only_for_another_network
     serve, marked, town_photos, tmp_path, monkeypatch
 ):
     folder = shutil.copytree(marked.locator.index.folder, tmp_path / "index")
-    client, loads, load = serve(streetloc.Locator(folder)), [], extract.load_extractor
-    monkeypatch.setattr(extract, "load_extractor", lambda *a, **k: loads.append(a) or load(*a, **k))
+    client, loads, load = serve(streetloc.Locator(folder)), [], extract.load_models
+    monkeypatch.setattr(extract, "load_models", lambda *a, **k: loads.append(a) or load(*a, **k))
     table, added = tmp_path / "more.csv", town_photos[3]
     table.write_text(f"path,lat,lon\n{added},41.001,-35\n")
 

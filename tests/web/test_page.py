@@ -84,7 +84,7 @@ def add(page, files):
 def exported(page, name):
     with page.expect_download() as download:
         page.get_by_label(f"Export {name}").click()
-    return download.value.path().read_text()
+    return download.value.path().read_text("utf-8-sig")
 
 
 def drag(page, selector, start, end):

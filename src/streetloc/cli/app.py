@@ -8,6 +8,7 @@ from streetloc import __version__
 from streetloc.cli import (
     archive,
     build,
+    calibrate,
     check,
     demo,
     download,
@@ -30,6 +31,7 @@ for command in (
     build.build,
     locate.locate,
     evaluate.evaluate,
+    calibrate.calibrate,
     info.info,
     check.check,
     check.repair,

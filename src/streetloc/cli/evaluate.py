@@ -8,7 +8,7 @@ import typer
 import streetloc
 from streetloc.cli import source_options as source
 from streetloc.cli.bars import bars
-from streetloc.cli.options import Device, Format, Output, print_fields
+from streetloc.cli.options import Device, Format, Output, Quick, print_fields
 from streetloc.cli.saved_files import Report
 
 
@@ -28,6 +28,7 @@ def evaluate(
     references: Annotated[
         list[Path] | None, typer.Option(metavar="SOURCE", help="What --recipe indexes.")
     ] = None,
+    quick: Quick = False,
     output: Output = Format.TEXT,
     report: Report = None,
     device: Device = "auto",
@@ -53,6 +54,7 @@ def evaluate(
             queries,
             regions=regions or (),
             radius_m=radius,
+            quick=quick,
             device=device,
             options=options,
             progress=progress,

@@ -29,6 +29,7 @@ Output = Annotated[Format, typer.Option("--format", help="json prints an object 
 Device = Annotated[
     str, typer.Option(help="auto, cpu, cuda or cuda:N; cpu:fp32, cpu:bf16 or cpu:int8 fix the precision.")
 ]
+Quick = Annotated[bool, typer.Option("--quick", help="Give the first pass's answer, with no second look.")]
 Labels = Annotated[Path | None, typer.Option(metavar="TABLE", help="Labels to use instead of class folders.")]
 Near = Annotated[str | None, typer.Option(metavar="LAT,LON", help="The centre of an area, with --radius.")]
 Radius = Annotated[float | None, typer.Option(metavar="METRES", help="The radius of the area around --near.")]

@@ -59,11 +59,15 @@ def parse_recipe(values: Mapping[str, Any], origin: str) -> Recipe:
 
 
 def _upgraded(values: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Read `[verify]` as format 1 indexes store it too: it had `looks`, and its matcher followed the search."""
+    """Read `[verify]` as format 1 indexes store it too: with `looks`, and without later keys."""
     verify, search = values.get("verify"), values.get("search")
     if not isinstance(verify, dict) or not isinstance(search, dict):
         return values
-    verify = {"matcher": "mutual" if search.get("kind") == "votes" else "distinctive"} | verify
+    votes = search.get("kind") == "votes"
+    verify = {"matcher": "mutual" if votes else "distinctive", "second_look": 0 if votes else 8} | verify
+    verify = {
+        key: value for key, value in verify.items() if key not in ("calibration", "together_calibration")
+    }
     if "looks" in verify:
         verify["scales"] = verify.pop("looks")
     return {**values, "verify": verify}

@@ -130,9 +130,10 @@ class MegaLocSettings:
 
 @dataclass(frozen=True)
 class VerifySettings:
-    """Matching, RANSAC, ranking and confidence. These apply to queries only, so changing them extracts nothing.
+    """Matching, RANSAC and ranking. These apply to queries only, so changing them extracts nothing.
 
     `scales` are the (width, height) factors at which a photo is described to be found among panoramas.
+    `second_look` is how many candidates of an unsure photo have their keypoints matched.
     """
 
     scales: tuple[tuple[float, float], ...] = field(metadata={"max_length": 8})
@@ -147,8 +148,7 @@ class VerifySettings:
     outlier_weight: float = field(metadata=_within(0, 1))
     shortlist_weight: float = field(metadata=_within(0, 100))
     place_weight: float = field(metadata=_within(0, 100))
-    calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
-    together_calibration: tuple[float, ...] = field(metadata={"min_length": 9, "max_length": 9})
+    second_look: int = field(metadata=_within(0, 100))
 
     def __post_init__(self) -> None:
         if not all(0.2 <= factor <= 2 for scale in self.scales for factor in scale):

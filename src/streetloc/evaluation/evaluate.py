@@ -18,8 +18,9 @@ from streetloc.geodesy import distance_m, to_xyz, turn_deg
 from streetloc.index_build.summary import info
 from streetloc.pipeline.answers import to_location
 from streetloc.pipeline.extract import Query, extract, flat_scales
-from streetloc.pipeline.locate import Result, locate, settings_for
+from streetloc.pipeline.locate import EVERYWHERE, Result
 from streetloc.pipeline.locator import Locator
+from streetloc.pipeline.search import Request, search
 from streetloc.progress import Progress, silent
 from streetloc.query.ranking import rank_by_region
 from streetloc.sources.options import SourceOptions
@@ -35,12 +36,15 @@ def evaluate(
     queries: Path | str,
     *,
     radius_m: float = 25,
+    quick: bool = False,
     device: str = "auto",
     options: SourceOptions | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score one index on a folder or table of photos with known positions."""
-    return compare([index], queries, radius_m=radius_m, device=device, options=options, progress=progress)[0]
+    return compare(
+        [index], queries, radius_m=radius_m, quick=quick, device=device, options=options, progress=progress
+    )[0]
 
 
 def compare(
@@ -49,6 +53,7 @@ def compare(
     *,
     regions: Sequence[int] = (),
     radius_m: float = 25,
+    quick: bool = False,
     device: str = "auto",
     options: SourceOptions | None = None,
     progress: Progress = silent,
@@ -61,7 +66,7 @@ def compare(
         raise InputError(f"the radius must be above 0 metres, not {radius_m}")
     if not set(regions) <= {1, 4, 9}:
         raise InputError("the number of regions must be 1, 4 or 9")
-    judges = [_Judge(Locator(index, device=device), regions, radius_m) for index in indexes]
+    judges = [_Judge(Locator(index, device=device), regions, radius_m, quick) for index in indexes]
     found = list(scan(queries, options))
     truths = [item for item in found if isinstance(item, Record)]
 
@@ -74,7 +79,7 @@ def compare(
                 )
         return [[j.score(truth, extracted[j.network][n]) for j in judges] for n, truth in enumerate(batch)]
 
-    batches = ordered_map(work, batched(truths, judges[0].model.extractor(parallel=True).batch))
+    batches = ordered_map(work, batched(truths, judges[0].model.extractor(alone=False).batch))
     rows = [row for row in progress((r for b in batches for r in b), "Locating", len(truths)) if all(row)]
     if not rows:
         first = next((f": {item.path}: {item.detail}" for item in found if isinstance(item, Problem)), "")
@@ -89,9 +94,9 @@ def compare(
 class _Judge:
     """Scores one index. The true position comes in only after the locator has answered."""
 
-    def __init__(self, locator: Locator, regions: Sequence[int], radius_m: float) -> None:
+    def __init__(self, locator: Locator, regions: Sequence[int], radius_m: float, quick: bool) -> None:
         self.model, self.index, self.radius_m = locator.model, locator.index, radius_m
-        own = settings_for(self.index, MAX_RANK)
+        own = Request(MAX_RANK, quick=quick).settings(self.index)
         self.settings = [replace(own, grid=math.isqrt(count)) for count in regions] or [own]
         self.network = self.model.network, self.index.recipe.views, flat_scales(self.index)
         self.shard_bytes = info(self.index.folder).shard_bytes
@@ -100,7 +105,10 @@ class _Judge:
     def score(self, truth: Record, query: Query) -> list[Outcome]:
         if query.error:
             return []
-        return [self._outcome(truth, locate(self.index, query, own), own) for own in self.settings]
+        return [
+            self._outcome(truth, search(self.index, self.model, query, own, EVERYWHERE), own)
+            for own in self.settings
+        ]
 
     def report(
         self, settings: VerifySettings, outcomes: list[Outcome], skipped: int, judges: "list[_Judge]"
@@ -111,6 +119,7 @@ class _Judge:
             recipe=self.index.recipe.name,
             regions=settings.grid**2,
             radius_m=self.radius_m,
+            quick=not settings.second_look,
             skipped=skipped,
             duplicates=sum(self._is_reference(outcome.truth) for outcome in outcomes),
             shard_bytes=self.shard_bytes,
@@ -126,7 +135,7 @@ class _Judge:
         def distances(pictures: Sequence[int]) -> Floats:
             return np.append(distance_m(truth.lat, truth.lon, *self.index.lat_lon[list(pictures)].T), np.inf)
 
-        ranked, pose = distances([ranked.picture for ranked in result.ranking]), result.pose
+        ranked, pose = distances([ranked.picture for ranked in result.ranking]), result.estimate.pose
         by_region = (distances(pictures) for pictures in rank_by_region(result.ranking, settings.grid))
         headings = truth.heading_deg, pose and pose.heading_deg
         return Outcome(

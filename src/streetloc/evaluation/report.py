@@ -34,11 +34,13 @@ class Evaluation:
     recipe: str
     regions: int
     radius_m: float
+    quick: bool
     queries: int
     unanswerable: int
     skipped: int
     duplicates: int
     recall: dict[int, float]
+    recall_of_all: dict[int, float]
     recall_at_1_interval: tuple[float, float] | None
     oracle_recall: dict[int, float]
     median_error_m: float | None
@@ -75,6 +77,7 @@ def figures(outcomes: Sequence[Outcome], radius_m: float) -> dict[str, object]:
         "queries": len(outcomes),
         "unanswerable": int((~answerable).sum()),
         "recall": measures.recall_curve(ranks[answerable]),
+        "recall_of_all": measures.recall_curve(ranks),
         "recall_at_1_interval": measures.street_interval(ranks[answerable] == 1, streets[answerable]),
         "oracle_recall": measures.recall_curve(column("oracle_rank")[answerable]),
         "median_error_m": _median(column("error_m")[answerable]),

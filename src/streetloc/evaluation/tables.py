@@ -36,6 +36,8 @@ def _column(result: Evaluation) -> dict[str, str]:
         "Recall, % of queries with a reference in range": "",
         **{f"  R@{rank}": result.recall.get(rank) for rank in _RANKS},
         "  R@1, 95% interval over streets": interval and f"{interval[0]}-{interval[1]}",
+        "Recall, % of all queries, as papers report it": "",
+        **{f"  R@{rank} of all": result.recall_of_all.get(rank) for rank in (1, 5, 10)},
         "Oracle: the best region, chosen by the answer": "",
         **{f"  oracle R@{rank}": result.oracle_recall.get(rank) for rank in (1, 5, 25)},
         "Median error": "",

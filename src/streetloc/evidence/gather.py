@@ -12,11 +12,13 @@ from streetloc.index_build.index import Index
 from streetloc.pipeline.extract import Query
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import window_camera, window_points
-from streetloc.query.verification import Match
+from streetloc.query.ranking import Ranked
 
 REGION_COLOURS = (
     "#ffd21f", "#2fd9ff", "#ff6fd0", "#ff8a2b", "#b79bff", "#ff5c5c", "#5c9dff", "#d9f99d", "#f5c9a3",
 )  # fmt: skip
+KEYPOINT = -1
+"""Stands for the region of a pair that the second look found."""
 KEPT_COLOUR = "#3dff8f"
 
 
@@ -40,19 +42,20 @@ class Evidence:
     @property
     def colours(self) -> list[str]:
         """Each inlier's colour, which is that of its region."""
-        return [REGION_COLOURS[region % len(REGION_COLOURS)] for region in self.regions]
+        return ["#ffffff" if region == KEYPOINT else REGION_COLOURS[region] for region in self.regions]
 
 
-def gather(index: Index, query: Query, match: Match) -> Evidence:
-    """Collect the evidence of one of a query's matches."""
+def gather(index: Index, query: Query, ranked: Ranked) -> Evidence:
+    """Collect the evidence of one of a query's candidates."""
+    match, keypoints = ranked.matches[0], np.empty((0, 4)) if ranked.keypoints is None else ranked.keypoints
     here, there, inliers = match.query.camera, match.window.camera, match.inliers
     return Evidence(
         photo_camera=here,
         reference_camera=there,
         reference=reference_view(index.record(match.window.picture), there),
-        photo_points=_fractions(match.query_points[inliers], here),
-        reference_points=_fractions(match.reference_points[inliers], there),
-        regions=match.ransac.regions[inliers],
+        photo_points=_fractions(np.vstack([match.query_points[inliers], keypoints[:, :2]]), here),
+        reference_points=_fractions(np.vstack([match.reference_points[inliers], keypoints[:, 2:]]), there),
+        regions=np.append(match.ransac.regions[inliers], np.full(len(keypoints), KEYPOINT)),
         features=_fractions(_features_seen(query, here, index.recipe.views), here),
         kept=_fractions(match.query.points, here),
     )

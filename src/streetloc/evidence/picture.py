@@ -1,12 +1,12 @@
 """The evidence picture: a photo beside its best match."""
 
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from streetloc.areas import Circle
 from streetloc.arrays import Pixels
 from streetloc.errors import InputError
 from streetloc.escaping import safe_line
@@ -14,10 +14,12 @@ from streetloc.evidence.figures import drawing, encode
 from streetloc.evidence.gather import KEPT_COLOUR, Evidence, gather
 from streetloc.evidence.views import camera_view, whole_view
 from streetloc.index_build.index import Index
+from streetloc.outputs import check_output, save_output
 from streetloc.pipeline.answers import to_location
-from streetloc.pipeline.extract import Photo
-from streetloc.pipeline.locate import Result, locate_all
+from streetloc.pipeline.extract import Photo, photo_name
+from streetloc.pipeline.locate import Result
 from streetloc.pipeline.locator import Locator
+from streetloc.pipeline.search import Options, Request, search_all
 from streetloc.preprocessing.projection import Camera
 from streetloc.query.results import Location
 from streetloc.sources.record import Picture
@@ -25,35 +27,27 @@ from streetloc.sources.record import Picture
 _HEIGHT, _GAP, _MARGIN, _HEAD, _FOOT = 480, 16, 20, 76, 62
 _MIN_WIDTH, _MAX_WIDTH = 1000, 4000
 _LEGEND = (
-    "Lines: inliers, coloured by patch region.   Green dots: features that the building filter kept.   "
+    "Lines: inliers, coloured by patch region; white for keypoints.   Green dots: features that the filter kept.   "
     "Dark dots: those it dropped."
 )
 
 
-def explain(
-    locator: Locator,
-    photo: Photo,
-    file: Path | str,
-    *,
-    top: int = 5,
-    near: Circle | None = None,
-    panorama: bool | None = None,
-) -> Location:
+def explain(locator: Locator, photo: Photo, file: Path | str, **options: Unpack[Options]) -> Location:
     """Locate `photo` and save the evidence as a PNG `file`. An unreadable photo leaves no file."""
-    source = photo.path if isinstance(photo, Picture) else Path(photo)
-    if source.resolve() == Path(file).resolve():
+    if Path(photo_name(photo)).resolve() == Path(file).resolve():
         raise InputError(f"{file}: the evidence would overwrite the photo")
-    index = locator.index
-    [result] = locate_all(index, locator.model, [photo], top=top, near=near, panorama=panorama)
+    check_output(file, "picture")
+    index, request = locator.index, Request(**options)
+    [result] = search_all(index, locator.model, [photo], request)
     if picture := result.query.picture:
-        Path(file).write_bytes(draw(index, picture, result, index.recipe.verify.grid, "png"))
-    return to_location(index, result, top)
+        save_output(file, "picture", draw(index, picture, result, index.recipe.verify.grid, "png"))
+    return to_location(index, result, request.top)
 
 
 def draw(index: Index, picture: Picture, result: Result, grid: int, kind: str) -> bytes:
     """Return the picture as a png or jpeg file. With no candidate, it shows the photo alone."""
     location = to_location(index, result, 1)
-    evidence = gather(index, result.query, result.ranking[0].matches[0]) if result.ranking else None
+    evidence = gather(index, result.query, result.ranking[0]) if result.ranking else None
     shapes: list[Camera | Picture] = (
         [evidence.photo_camera, evidence.reference_camera] if evidence else [picture]
     )
@@ -72,7 +66,7 @@ def draw(index: Index, picture: Picture, result: Result, grid: int, kind: str) -
         else:
             _show(axes, whole_view(picture), 0, widths[0], height)
         axes.text(0, -42, _describe_answer(location), size=14, weight="bold")
-        axes.text(0, -16, safe_line(picture.path.name), size=10)
+        axes.text(0, -16, safe_line(f"{picture.path.name}   {location.note or ''}"), size=10)
         axes.set(xlim=(-_MARGIN, full_width - _MARGIN), ylim=(height + _FOOT, -_HEAD))
         axes.set_axis_off()
         return encode(figure, kind)

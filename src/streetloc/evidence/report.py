@@ -15,9 +15,11 @@ from streetloc.evaluation.tables import as_tables
 from streetloc.evidence.charts import curves, error_map
 from streetloc.evidence.picture import draw
 from streetloc.evidence.views import data_url
+from streetloc.outputs import check_output, save_output
 from streetloc.pipeline.extract import extract
-from streetloc.pipeline.locate import Result, locate, settings_for
+from streetloc.pipeline.locate import EVERYWHERE, Result
 from streetloc.pipeline.locator import Locator
+from streetloc.pipeline.search import Request, search
 from streetloc.workers import ordered_map
 
 MAX_FAILURES = 8
@@ -25,6 +27,7 @@ MAX_FAILURES = 8
 
 def write_report(results: Sequence[Evaluation], file: Path | str, *, device: str = "auto") -> None:
     """Save curves, error maps and the worst failures, which are located again to draw them."""
+    check_output(file, "report")
     named = {
         safe_line(f"{n}. {result.recipe}, {result.regions} region{'s' * (result.regions > 1)}"): result
         for n, result in enumerate(results, 1)
@@ -51,7 +54,7 @@ def write_report(results: Sequence[Evaluation], file: Path | str, *, device: str
         ),
         table=as_tables(results),
     )
-    Path(file).write_text(page, encoding="utf-8")
+    save_output(file, "report", page.encode())
 
 
 def worst_failures(result: Evaluation) -> list[Outcome]:
@@ -67,11 +70,11 @@ def worst_failures(result: Evaluation) -> list[Outcome]:
 
 def _draw_failures(locator: Locator, result: Evaluation) -> Iterator[dict[str, object]]:
     index, grid = locator.index, math.isqrt(result.regions)
-    settings = replace(settings_for(index, MAX_RANK), grid=grid)
+    settings = replace(Request(MAX_RANK, quick=result.quick).settings(index), grid=grid)
 
     def repeat(outcome: Outcome) -> tuple[Outcome, Result]:
         [query] = extract(index, locator.model, [outcome.truth.picture])
-        return outcome, locate(index, query, settings)
+        return outcome, search(index, locator.model, query, settings, EVERYWHERE)
 
     for outcome, again in ordered_map(repeat, worst_failures(result)):
         picture = outcome.truth.picture
@@ -81,6 +84,6 @@ def _draw_failures(locator: Locator, result: Evaluation) -> Iterator[dict[str, o
             "error": f"{outcome.error_m:,.0f} m off" if math.isfinite(outcome.error_m) else "no candidate",
             "rank": int(outcome.rank) if math.isfinite(outcome.rank) else None,
             "answerable": outcome.answerable,
-            "picture": not again.query.error
-            and data_url("image/jpeg", draw(index, picture, again, grid, "jpeg")),
+            "picture": again.query.picture
+            and data_url("image/jpeg", draw(index, again.query.picture, again, grid, "jpeg")),
         }

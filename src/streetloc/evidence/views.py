@@ -9,9 +9,10 @@ from PIL import Image
 
 from streetloc.arrays import Pixels
 from streetloc.errors import InputError
-from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed
+from streetloc.preprocessing.crops import panorama_view
+from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.stitching import load_pixels
-from streetloc.sources.fingerprints import picture_fingerprint
+from streetloc.sources.fingerprints import is_unchanged
 from streetloc.sources.record import Picture, Record
 
 _MAX_WIDTH, _MAX_HEIGHT = 1000, 600
@@ -29,16 +30,13 @@ def camera_view(picture: Picture, camera: Camera) -> Pixels | None:
     if picture.sphere is None:
         return whole_view(picture)
     width, height = _shown_size(camera.width, camera.height)
-    camera = replace(camera, width=width, height=height)
-    pixels = load_pixels(picture, pixels_needed(picture.sphere, camera))
-    return cut_views(pixels, picture.sphere, [camera])[0]
+    return panorama_view(picture, replace(camera, width=width, height=height))
 
 
 def reference_view(record: Record, camera: Camera) -> Pixels | None:
     """Return a reference's view, unless its files have gone or are no longer the ones that were indexed."""
     try:
-        unchanged = picture_fingerprint(record.picture) == record.fingerprint
-        return camera_view(record.picture, camera) if unchanged else None
+        return camera_view(record.picture, camera) if is_unchanged(record) else None
     except InputError:
         return None
 

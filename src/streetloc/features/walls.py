@@ -52,13 +52,13 @@ def stored_profile(walls: Bytes, weights: Floats, turn_deg: float = 0) -> Floats
     return np.asarray(_SHARPNESS * _STRENGTH_STEP * (weights * walls[:, 1]) @ peaks)
 
 
-def query_profile(views: Mapping[ViewSpec, Pixels], settings: ViewSettings) -> Floats:
-    """Return the log odds of each direction in a query. A flat one's tilt and lens are searched for too."""
+def query_profile(views: Mapping[ViewSpec, Pixels], settings: ViewSettings, camera: Camera) -> Floats:
+    """Return the log odds of each direction in a query. A flat one's tilt and lens are searched near `camera`."""
     spec, pixels = next(iter(views.items()))
     if spec.slot != FLAT:
         walls = np.vstack([measure_walls(*view, settings) for view in views.items()])
         return stored_profile(walls, np.ones(len(walls)))
-    edges = _edges(pixels, window_camera([spec], settings))
+    edges = _edges(pixels, camera)
     pitch, roll, zoom = _CAMERAS.T
     to_camera = rotation(0 * pitch, pitch, roll).mT
     to_camera[:, 1] /= np.exp(zoom)[:, None]

@@ -11,7 +11,7 @@ from streetloc.arrays import Bytes, Floats, Ints, Mask, beside, namespace, to_ho
 from streetloc.configs.settings import Recipe
 from streetloc.features.building_filter import BuildingFilter, rank_features, weigh
 from streetloc.features.local import Features, padded
-from streetloc.features.reduction import Reduction, unit
+from streetloc.features.reduction import Reduction
 from streetloc.index_build.batch import Columns
 from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.files import Arrays, from_arrays
@@ -81,9 +81,9 @@ class Encoder:
         }
 
     def decode(self, codes: Bytes, count: int) -> Floats:
-        """Return the unit descriptors of a window's `count` features."""
+        """Return the descriptors of a window's `count` features, which quantizing has left a little short."""
         codebook = self._view_codes if len(codes) == count else self._photo_codes
-        return unit(codebook.decode(codes.reshape(count, len(codebook.centroids))))
+        return codebook.decode(codes.reshape(count, len(codebook.centroids)))
 
     def _windows(self, pictures: Pictures) -> Floats:
         members, first = np.zeros((sum(map(len, pictures)),) * 2, np.float32), 0

@@ -1,23 +1,40 @@
 """Putting a result in the documented form."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from streetloc.index_build.index import Index
 from streetloc.pipeline.locate import Result
-from streetloc.query import confidence
+from streetloc.query.calibration import calibration_of
 from streetloc.query.ranking import Ranked
 from streetloc.query.results import Candidate, Location
+
+_UNDONE = {
+    "borders": "The photo was found inside bars or other borders, which were cut away.",
+    "mirroring": "The picture is mirrored: the place matches only once it is flipped back.",
+    "tilt": "The photo leans, and was turned upright.",
+}
 
 
 def to_location(index: Index, result: Result, top: int) -> Location:
     """Return the answer, with the `top` candidates."""
-    query, pose = result.query, result.pose
+    query, pose, confidence = result.query, result.estimate.pose, result.estimate.confidence
     if query.error:
         return Location(query.name, "error", error=query.error)
-    candidates = [_candidate(index, ranked) for ranked in result.ranking[:top]]
-    status = confidence.status(result.confidence)
-    location = Location(query.name, status, confidence=round(result.confidence, 3), candidates=candidates)
-    if status == "no_match" or pose is None:
+    area, borrowed = result.scope.area, calibration_of(index).borrowed
+    location = Location(
+        query.name,
+        "uncertain" if borrowed and confidence.status == "located" else confidence.status,
+        confidence=round(confidence.position, 3),
+        candidates=[_candidate(index, ranked) for ranked in result.ranking[:top]],
+        undone=list(query.undone),
+        area_images=None if area is None else len(np.unique(index.picture_of_view[area])),
+        better_outside=_candidate(index, result.better_outside) if result.better_outside else None,
+    )
+    location = replace(location, note=" ".join(_notes(location, borrowed=borrowed)) or None)
+    if location.status == "no_match" or pose is None:
         return location
     return replace(
         location,
@@ -28,10 +45,21 @@ def to_location(index: Index, result: Result, top: int) -> Location:
     )
 
 
+def _notes(location: Location, *, borrowed: bool) -> Iterator[str]:
+    yield from (_UNDONE[edit] for edit in location.undone)
+    if location.area_images == 0:
+        yield "The index has no imagery in the search area."
+    if outside := location.better_outside:
+        yield f"The photo matches better outside the search area, at {outside.lat:.6f}, {outside.lon:.6f}."
+    if borrowed:
+        yield "Nothing is called located with this recipe until `streetloc calibrate` has been run."
+
+
 def _candidate(index: Index, ranked: Ranked) -> Candidate:
     record = index.record(ranked.picture)
     inliers = sum(int(match.inliers.sum()) for match in ranked.matches)
     return Candidate(
-        *(record.id, record.lat, record.lon, round(ranked.score, 3), inliers, str(record.picture.path)),
+        *(record.id, record.lat, record.lon, round(ranked.score, 3), inliers, record.picture.label),
         *(record.captured_at, record.credit, record.licence),
+        keypoints=None if ranked.keypoints is None else len(ranked.keypoints),
     )

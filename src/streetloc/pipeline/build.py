@@ -12,7 +12,7 @@ from typing import Any
 
 from safetensors.numpy import load_file
 
-from streetloc.configs.recipes import load_recipe, parse_recipe
+from streetloc.configs.recipes import load_recipe, parse_recipe, recipe_names
 from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, StoreError
 from streetloc.features.global_descriptors import global_descriptor
@@ -129,6 +129,9 @@ def _begin(
 ) -> Writer:
     """Return a writer for the manifest to carry on from: the live one, an unfinished refit's or a new one."""
     live, draft = store.read(LIVE), store.read(DRAFT) if refit else None
+    if wanted and live and not refit and wanted.name == live.recipe["name"] and wanted.name in recipe_names():
+        # A shipped recipe may have changed since, and the index goes on with the one that it has.
+        wanted = None if wanted == load_recipe(wanted.name) else wanted
     recipe = wanted or (parse_recipe(live.recipe, str(store.folder)) if live else load_recipe("default"))
     settled: dict[str, Any] = {key: getattr(live, key) for key in _OUTLIVES_A_REFIT if live}
     settled |= {key: value for key, value in thinning.items() if value is not None} | {

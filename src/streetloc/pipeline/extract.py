@@ -1,22 +1,30 @@
 """From the photos that a user asks about to their raw features."""
 
+import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageOps
 
 from streetloc.arrays import Pixels
 from streetloc.errors import InputError
 from streetloc.features.extraction import load_models
 from streetloc.features.local import Extractor, Features
 from streetloc.index_build.index import Index, stored_weights
-from streetloc.preprocessing.views import FLAT, ViewSpec, load_views, stretched
+from streetloc.preprocessing.crops import Edges, crop_picture, in_memory
+from streetloc.preprocessing.views import FLAT, ViewSpec, assumed_focal_px, load_views, stretched
 from streetloc.query.photo import UNSCALED, Scale
 from streetloc.sources.decode import open_picture
+from streetloc.sources.limits import MAX_IMAGE_BYTES
 from streetloc.sources.record import Picture
 from streetloc.stopwatch import Stopwatch
 
-Photo = Path | str | Picture
+Photo = Path | str | Picture | bytes | IO[bytes] | Image.Image | Pixels
+"""A file by its name, its content or an open handle; or a decoded image, whose array is RGB or grey bytes."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,19 @@ class Query:
     features: Mapping[Scale, Mapping[ViewSpec, Features]] = field(default_factory=dict)
     seconds: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
+    undone: tuple[str, ...] = ()
+
+    @property
+    def flat_view(self) -> Pixels | None:
+        """The only view of a flat photo."""
+        return next((view for spec, view in self.views.items() if spec.slot == FLAT), None)
+
+    @property
+    def fov_deg(self) -> float | None:
+        """A flat photo's horizontal angle, where its focal length is known."""
+        if self.picture is None or self.picture.sphere or not self.picture.focal_px:
+            return None
+        return math.degrees(2 * math.atan(self.picture.width / 2 / self.picture.focal_px))
 
 
 class QueryModel:
@@ -40,9 +61,9 @@ class QueryModel:
         self._extractors: dict[bool, Extractor] = {}
         self._loading = threading.Lock()
 
-    def extractor(self, *, parallel: bool) -> Extractor:
+    def extractor(self, *, alone: bool) -> Extractor:
         """Return the network, set up for one photo at a time or for one on each core."""
-        parallel &= self.device.startswith("cpu")
+        parallel = not alone and self.device.startswith("cpu")
         with self._loading:
             if parallel not in self._extractors:
                 recipe, folder, manifest = self._stored
@@ -82,11 +103,12 @@ def extract(
     model: QueryModel,
     photos: Sequence[Photo],
     *,
-    parallel: bool = True,
+    alone: bool = False,
     panorama: bool | None = None,
+    crop: Edges | None = None,
 ) -> list[Query]:
     """Decode photos and run the network on them as one batch. `panorama` overrides what the files suggest."""
-    queries = [_decode(photo, index, panorama) for photo in photos]
+    queries = [_decode(photo, index, panorama, crop) for photo in photos]
     scales = [_scales(query, index) for query in queries]
     inputs = [
         stretched(view, scale)
@@ -96,7 +118,7 @@ def extract(
     ]
     if not inputs:
         return queries
-    extractor, timed = model.extractor(parallel=parallel), Stopwatch()
+    extractor, timed = model.extractor(alone=alone), Stopwatch()
     with timed("extract"):
         found = iter(extractor(inputs))
     seconds_a_view = timed.seconds["extract"] / len(inputs)
@@ -113,15 +135,54 @@ def extract(
 def _scales(query: Query, index: Index) -> tuple[Scale, ...]:
     if query.error:
         return ()
-    return flat_scales(index) if next(iter(query.views)).slot == FLAT else (UNSCALED,)
+    return flat_scales(index) if query.flat_view is not None else (UNSCALED,)
 
 
-def _decode(photo: Photo, index: Index, panorama: bool | None) -> Query:
-    name, timed = str(photo.path if isinstance(photo, Picture) else photo), Stopwatch()
+def _decode(photo: Photo, index: Index, panorama: bool | None, crop: Edges | None) -> Query:
+    name, timed = photo_name(photo), Stopwatch()
     try:
         with timed("decode"):
-            picture = photo if isinstance(photo, Picture) else open_picture(Path(photo), panorama=panorama)
+            picture = (
+                photo
+                if isinstance(photo, Picture)
+                else open_picture(Path(name), _content(photo), panorama=panorama)
+            )
+            if crop:
+                focal_px = picture.focal_px or assumed_focal_px(picture.width, picture.height)
+                picture = crop_picture(replace(picture, focal_px=focal_px), crop)
             views = load_views(picture, index.recipe.views)
     except InputError as error:
         return Query(name, error=str(error))
     return Query(name, picture, views, seconds=timed.seconds)
+
+
+def photo_name(photo: Photo) -> str:
+    """Return a photo's path, or `<image>` for one that has none."""
+    if isinstance(photo, Picture):
+        return photo.label
+    return str(photo if isinstance(photo, Path | str) else getattr(photo, "name", "<image>"))
+
+
+def _content(photo: Photo) -> bytes | None:
+    """Return a photo that is held in memory as a file's content."""
+    if isinstance(photo, Path | str):
+        return None
+    if isinstance(photo, np.ndarray):
+        if (
+            photo.dtype != np.uint8
+            or photo.ndim < 2
+            or photo.shape[2:] not in ((), (3,), (4,))
+            or not photo.size
+        ):
+            raise InputError(
+                f"an array must be (height, width, 3) uint8 in RGB, not {photo.shape} {photo.dtype}"
+            )
+        photo = Image.fromarray(photo)
+    if isinstance(photo, Image.Image):
+        return in_memory(ImageOps.exif_transpose(photo).convert("RGB"))
+    content = photo.read(MAX_IMAGE_BYTES + 1) if hasattr(photo, "read") else photo
+    if not isinstance(content, bytes | bytearray | memoryview):
+        raise InputError(
+            f"a photo is a path, bytes, a binary file, a PIL image or an array, not {type(photo).__name__}"
+        )
+    return bytes(content)

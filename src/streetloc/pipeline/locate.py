@@ -1,101 +1,127 @@
-"""Locating photos: extract, filter, shortlist, match, verify, estimate."""
+"""Locating photos: extract, filter, shortlist, match, verify, estimate, and look again if unsure."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from streetloc.areas import Circle
 from streetloc.arrays import Mask
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Index
-from streetloc.pipeline.extract import Photo, Query, QueryModel, extract
-from streetloc.query import confidence
-from streetloc.query.photo import describe_query
+from streetloc.pipeline.extract import Query
+from streetloc.query.calibration import calibration_of
+from streetloc.query.confidence import Confidence, confidence, confidence_features
+from streetloc.query.photo import QueryFeatures, describe_query
 from streetloc.query.pose import Pose, estimate_pose
 from streetloc.query.ranking import Ranked, rank
-from streetloc.query.results import check_top
-from streetloc.query.shortlist import shortlist
+from streetloc.query.second_look import look_again
+from streetloc.query.shortlist import Hit, shortlist
 from streetloc.query.together import rank_together
 from streetloc.query.verification import match, verify
 from streetloc.stopwatch import Stopwatch
-from streetloc.workers import batched, ordered_map, single_threaded
+from streetloc.workers import ordered_map
+
+# Between these chances of the place, a second look can change the answer.
+HOPELESS_BELOW, SURE_FROM = 0.03, 0.97
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Masks over an index's views, or None for all. The answer lies in `area`, and its rivals in `searched`."""
+
+    area: Mask | None = None
+    searched: Mask | None = None
+
+
+EVERYWHERE = Scope()
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The pose that a ranking gives, its confidence features, and the chances that follow from them."""
+
+    pose: Pose | None = None
+    features: Mapping[str, float] = field(default_factory=dict)
+    confidence: Confidence = field(default_factory=Confidence)
 
 
 @dataclass(frozen=True)
 class Result:
-    """All that was found out about a photo. `seconds` is the time of each stage."""
+    """All that was found out about a photo. `ranking` is of the area, and `overall` of all that was searched.
+
+    `better_outside` is a credible match that beats the area's best. `first_pass` is the estimate that a second
+    look replaced, and `seconds` the time of each stage.
+    """
 
     query: Query
+    scope: Scope
+    overall: Sequence[Ranked]
     ranking: Sequence[Ranked]
-    pose: Pose | None
-    confidence: float
-    seconds: Mapping[str, float]
+    estimate: Estimate
+    better_outside: Ranked | None
+    first_pass: Estimate | None = None
+    seconds: Mapping[str, float] = field(default_factory=dict)
 
 
-def locate(index: Index, query: Query, settings: VerifySettings, area: Mask | None = None) -> Result:
-    """Estimate where a photo was taken, among the views in `area`."""
+def locate(
+    index: Index, query: Query, settings: VerifySettings, scope: Scope = EVERYWHERE, *, alone: bool = False
+) -> Result:
+    """Estimate where a photo was taken. If it is `alone`, the second look may use every core."""
     timed = Stopwatch()
     with timed("filter"):
-        windows = describe_query(query.features, index.encoder, index.recipe)
+        windows = describe_query(query.features, index.encoder, index.recipe, query.fov_deg)
     with timed("shortlist"):
-        hits = [shortlist(index, window, settings.matched, area) for window in windows]
+        hits = [_shortlist(index, window, settings.matched, scope) for window in windows]
     with timed("match"):
         matches = [match(index, *pair, settings) for pair in zip(windows, hits, strict=True)]
     with timed("verify"):
-        ranking = rank([verify(own, settings) for own in matches], index.lat_lon, settings)
+        ranking = rank([verify(own, settings, scope.area) for own in matches], index.lat_lon, settings)
     with timed("estimate"):
-        pose, chance = _estimate(index, query, ranking, settings.calibration)
-    return Result(query, ranking, pose, chance, {**query.seconds, **timed.seconds})
+        result = conclude(index, query, ranking, scope)
+    with timed("second look"):
+        result = _look_again(index, result, settings.second_look, alone=alone)
+    return replace(result, seconds={**query.seconds, **timed.seconds})
 
 
-def _estimate(
-    index: Index, query: Query, ranking: Sequence[Ranked], calibration: Sequence[float]
-) -> tuple[Pose | None, float]:
-    if not ranking:
-        return None, 0.0
-    pose = estimate_pose(index, ranking, query.views)
-    measured = confidence.signs(ranking, index.lat_lon, pose)
-    verified = ranking[0].matches[0].inliers.any()
-    return pose, confidence.confidence(measured, calibration, index.manifest.views) if verified else 0.0
+def conclude(index: Index, query: Query, overall: Sequence[Ranked], scope: Scope) -> Result:
+    """Estimate the pose from the candidates in the area, and its confidence from all of them."""
 
+    def estimate(ranking: Sequence[Ranked]) -> Estimate:
+        if not ranking:
+            return Estimate()
+        pose = estimate_pose(index, ranking, query.views)
+        verified = ranking[0].matches[0].inliers.any()
+        features = confidence_features(index, ranking[0], overall, pose) if verified else {}
+        return Estimate(pose, features, confidence(features, calibration_of(index).weights))
 
-def locate_all(
-    index: Index,
-    model: QueryModel,
-    photos: Sequence[Photo],
-    *,
-    top: int = 5,
-    near: Circle | None = None,
-    panorama: bool | None = None,
-) -> Iterator[Result]:
-    """Yield each photo's result in order, working on several at once."""
-    settings, area = settings_for(index, top), index.views_within(near) if near else None
-
-    def work(batch: Sequence[Photo]) -> list[Result]:
-        queries = extract(index, model, batch, parallel=len(photos) > 1, panorama=panorama)
-        return [locate(index, query, settings, area) for query in queries]
-
-    if len(photos) == 1:
-        with single_threaded():
-            results = work(photos)
-        yield from results
-    else:
-        for results in ordered_map(work, batched(photos, model.extractor(parallel=True).batch)):
-            yield from results
+    inside = [ranked for ranked in overall if scope.area is None or scope.area[ranked.matches[0].view]]
+    beaten = overall and (not inside or inside[0] is not overall[0])
+    outside = overall[0] if beaten and estimate(overall).confidence.status != "no_match" else None
+    return Result(query, scope, overall, inside, estimate(inside), outside)
 
 
 def join(index: Index, results: Sequence[Result]) -> list[Result]:
     """Rank consecutive photos again, with the evidence of those before and after each one."""
-    if sum(bool(result.ranking) for result in results) < 2:
+    if sum(bool(result.overall) for result in results) < 2:
         return list(results)
-    rankings = rank_together([result.ranking for result in results], index.lat_lon)
-    calibration = index.recipe.verify.together_calibration
-    return [
-        Result(result.query, ranking, *_estimate(index, result.query, ranking, calibration), result.seconds)
-        for result, ranking in zip(results, rankings, strict=True)
-    ]
+    rankings = rank_together([result.overall for result in results], index.lat_lon)
+    return [conclude(index, r.query, ranking, r.scope) for r, ranking in zip(results, rankings, strict=True)]
 
 
-def settings_for(index: Index, top: int) -> VerifySettings:
-    """Return the index's settings, with a shortlist that is long enough for `top` distinct pictures."""
-    check_top(top)
-    return replace(index.recipe.verify, matched=max(index.recipe.verify.matched, 3 * top))
+def _look_again(index: Index, first: Result, count: int, *, alone: bool) -> Result:
+    """Match the keypoints of the area's leading candidates, and of their chief rivals."""
+    photo, chance = first.query.flat_view, first.estimate.confidence.place
+    if not count or photo is None or not HOPELESS_BELOW <= chance < SURE_FROM:
+        return first
+    chosen = {ranked.picture: ranked for ranked in (*first.ranking[:count], *first.overall[: count // 2])}
+    ranking = look_again(index, photo, first.overall, list(chosen.values()), ordered_map if alone else map)
+    return replace(conclude(index, first.query, ranking, first.scope), first_pass=first.estimate)
+
+
+def _shortlist(index: Index, window: QueryFeatures, count: int, scope: Scope) -> list[Hit]:
+    """Return the best views of all, and the best in the area."""
+    hits = shortlist(index, window, count, scope.searched)
+    if scope.area is not None:
+        inside = shortlist(
+            index, window, count, scope.area if scope.searched is None else scope.area & scope.searched
+        )
+        hits = inside + [hit for hit in hits if not scope.area[hit.view]]
+    return hits

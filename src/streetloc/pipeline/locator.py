@@ -2,19 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from io import IOBase
 from itertools import islice
 from pathlib import Path
+from typing import Unpack, cast
 
-from streetloc.areas import Circle
+import numpy as np
+
 from streetloc.errors import InputError
 from streetloc.features.runtime import choose_device
 from streetloc.index_build.index import read_index
 from streetloc.pipeline.answers import to_location
 from streetloc.pipeline.extract import Photo, QueryModel
-from streetloc.pipeline.locate import join, locate_all
+from streetloc.pipeline.locate import join
+from streetloc.pipeline.search import Options, Request, search_all
 from streetloc.query.results import Location
+from streetloc.sources.photos import list_photos
 
 MAX_TOGETHER = 1800
+Photos = Photo | Iterable[Photo]
 
 
 class Locator:
@@ -25,40 +31,33 @@ class Locator:
         self.index = read_index(Path(index))
         self.model = QueryModel(self.index, self.device)
 
-    def locate(
-        self, photo: Photo, *, top: int = 5, near: Circle | None = None, panorama: bool | None = None
-    ) -> Location:
-        """Say where `photo` was taken, with the `top` candidates. An unreadable one has the status `error`.
+    def locate(self, photo: Photo, **options: Unpack[Options]) -> Location:
+        """Say where `photo` was taken. An unreadable one has the status `error`.
 
-        `panorama` says what kind of picture it is, where its tags and pixels would mislead.
+        The keywords are `top`, `near`, `panorama`, `crop` and `quick`.
         """
-        [location] = self.locate_all([photo], top=top, near=near, panorama=panorama)
-        return location
+        request = Request(**options)
+        [result] = search_all(self.index, self.model, [photo], request)
+        return to_location(self.index, result, request.top)
 
-    def locate_all(
-        self,
-        photos: Iterable[Photo],
-        *,
-        top: int = 5,
-        near: Circle | None = None,
-        panorama: bool | None = None,
-    ) -> Iterator[Location]:
-        """Yield each photo's location in order, working on several at once."""
-        results = locate_all(self.index, self.model, list(photos), top=top, near=near, panorama=panorama)
-        return (to_location(self.index, result, top) for result in results)
+    def locate_all(self, photos: Photos, **options: Unpack[Options]) -> Iterator[Location]:
+        """Yield each photo's location in order, working on several at once. A folder stands for its images."""
+        request = Request(**options)
+        results = search_all(self.index, self.model, list(each_photo(photos)), request)
+        return (to_location(self.index, result, request.top) for result in results)
 
-    def locate_together(
-        self,
-        photos: Iterable[Photo],
-        *,
-        top: int = 5,
-        near: Circle | None = None,
-        panorama: bool | None = None,
-    ) -> list[Location]:
+    def locate_together(self, photos: Photos, **options: Unpack[Options]) -> list[Location]:
         """Locate photos from one spot, or from one walk or drive in the order given, by their joint evidence."""
-        listed = list(islice(photos, MAX_TOGETHER + 1))
+        request, listed = Request(**options), list(islice(each_photo(photos), MAX_TOGETHER + 1))
         if len(listed) > MAX_TOGETHER:
             raise InputError(f"at most {MAX_TOGETHER:,} photos or seconds of video can be located together")
-        results = locate_all(self.index, self.model, listed, top=top, near=near, panorama=panorama)
+        results = search_all(self.index, self.model, listed, request)
         lean = [replace(result, query=replace(result.query, features={})) for result in results]
-        return [to_location(self.index, result, top) for result in join(self.index, lean)]
+        return [to_location(self.index, result, request.top) for result in join(self.index, lean)]
+
+
+def each_photo(photos: Photos) -> Iterator[Photo]:
+    """Yield one photo or each of several, with folders replaced by their images."""
+    single = isinstance(photos, str | bytes | IOBase) or (isinstance(photos, np.ndarray) and photos.ndim < 4)
+    for photo in [photos] if single or not isinstance(photos, Iterable) else photos:
+        yield from list_photos([str(photo)]) if isinstance(photo, Path | str) else [cast("Photo", photo)]

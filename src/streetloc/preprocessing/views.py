@@ -78,13 +78,16 @@ def window_members(specs: Sequence[ViewSpec], first: int, span: int) -> list[int
     return members
 
 
+def assumed_focal_px(width: int, height: int) -> float:
+    """Return the focal length of a photo whose lens is unknown."""
+    return max(width, height) / 2 / math.tan(math.radians(ASSUMED_PHOTO_FOV_DEG) / 2)
+
+
 def window_camera(specs: Sequence[ViewSpec], settings: ViewSettings) -> Camera:
     """Return the pinhole camera that sees adjacent views at once; its yaw counts from the picture's centre."""
     first = specs[0]
     if first.slot == FLAT:
-        half = (
-            math.tan(math.radians(ASSUMED_PHOTO_FOV_DEG) / 2) * first.width / max(first.width, first.height)
-        )
+        half = first.width / 2 / assumed_focal_px(first.width, first.height)
         return Camera(first.width, first.height, 2 * math.degrees(math.atan(half)))
     fov_deg = VIEW_FOV_DEG * len(specs)
     width = first.width * math.tan(math.radians(fov_deg) / 2) / math.tan(math.radians(VIEW_FOV_DEG) / 2)

@@ -27,9 +27,12 @@ def as_text(locations: Iterable[Location]) -> Iterator[str]:
             verdict = "located at" if location.status == "located" else "uncertain, perhaps"
             facing = "" if location.heading is None else f", facing {round(location.heading) % 360}°"
             place = f"{location.lat:.6f}, {location.lon:.6f}"
+            if location.status == "located":
+                place += f" ± {location.error_radius_m:.0f} m"
             if location.confidence is not None:
-                place += f" ± {location.error_radius_m:.0f} m{facing} (confidence {location.confidence:.2f})"
+                place += f"{facing} (confidence {location.confidence:.2f})"
             lines = [f"{location.photo}: {verdict} {place}", f"  {map_link(location.lat, location.lon)}"]
+        lines += [f"  {location.note}"] if location.note else []
         for number, match in enumerate(location.candidates, 1):
             credit = ", ".join(filter(None, [match.credit, match.licence]))
             lines.append(
@@ -85,7 +88,9 @@ WRITERS: dict[str, Callable[[Iterable[Location]], Iterator[str]]] = {
 def _flatten(location: Location) -> dict[str, Any]:
     fields = location.to_dict()
     best: dict[str, Any] = next(iter(fields.pop("candidates")), {})
-    return fields | {f"match_{name}": best.get(name) for name in _MATCH_FIELDS}
+    note = fields.pop("note")
+    del fields["area_images"], fields["better_outside"], fields["undone"]
+    return fields | {f"match_{name}": best.get(name) for name in _MATCH_FIELDS} | {"note": note}
 
 
 def _csv_line(cells: Iterable[object]) -> str:

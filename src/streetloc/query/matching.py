@@ -44,7 +44,7 @@ def match_mutual(
     paired = []
     for hit, _, descriptors in references:
         used = np.arange(len(query.points)) if hit.voters is None else hit.voters
-        pairs = _mutual_pairs(descriptors @ query.descriptors[used].T, settings)[0]
+        pairs = mutual_pairs(descriptors @ query.descriptors[used].T, settings.min_similarity)[0]
         paired.append(Pairs(used[pairs.query], pairs.reference, np.ones_like(pairs.weights)))
     return paired
 
@@ -57,7 +57,7 @@ def match_distinctive(
     found, windows = [], []
     for _, window, descriptors in references:
         similarity = descriptors @ transposed
-        found.append([_mutual_pairs(similarity[:, rows], settings) for rows, _ in query.scales])
+        found.append([mutual_pairs(similarity[:, rows], settings.min_similarity) for rows, _ in query.scales])
         windows.append(window)
     by_scale = []
     for (rows, scale), mutual in zip(query.scales, zip(*found, strict=True), strict=False):
@@ -78,24 +78,30 @@ MATCHERS: dict[str, Callable[[QueryFeatures, Iterable[Reference], VerifySettings
 """The choices for a recipe's `verify.matcher`."""
 
 
-def _mutual_pairs(similarity: Floats, settings: VerifySettings) -> tuple[Pairs, Floats]:
+def mutual_pairs(similarity: Floats, min_similarity: float) -> tuple[Pairs, Floats]:
     """Return the mutual nearest neighbours of (references, queries), and each query's best similarity."""
     nearest, best = similarity.argmax(1), similarity.max(0, initial=-1)
     closeness = similarity[np.arange(len(nearest)), nearest]
-    rows = np.flatnonzero((closeness >= best[nearest]) & (closeness > settings.min_similarity))
+    rows = np.flatnonzero((closeness >= best[nearest]) & (closeness > min_similarity))
     return Pairs(nearest[rows], rows, closeness[rows]), best
+
+
+def count_agreeing(here: Floats, there: Floats, chosen: Ints | slice = slice(None)) -> Floats:
+    """For the `chosen` pairs of points, count the other pairs nearby that moved the same way."""
+    apart, shift = distances(there[chosen], there), there - here
+    agree = (apart < _NEIGHBOURHOOD_PX) & (distances(shift[chosen], shift) < _SLACK_PX + _STRETCH * apart)
+    return np.asarray(agree.sum(1, dtype=np.float32) - 1)
+
+
+def distances(these: Floats, those: Floats) -> Floats:
+    """Return the distance between each of two sets of float32 points, (n, 2) and (m, 2)."""
+    one, other = (np.ascontiguousarray(points).view(np.complex64) for points in (these, those))
+    return np.asarray(np.abs(one - other.T))
 
 
 def _weigh(pairs: Pairs, query_points: Floats, worth: Floats, reference_points: Floats) -> Pairs:
     """Value a pair by its lead over its rivals, and by how many pairs nearby moved the same way."""
-    lead = pairs.weights
-    here, there = (
-        np.ascontiguousarray(points).view(np.complex64)
-        for points in (query_points[pairs.query], reference_points[pairs.reference])
-    )
-    telling, shift = np.flatnonzero(lead > 0), there - here
-    apart = np.abs(there[telling] - there.T)
-    agree = (apart < _NEIGHBOURHOOD_PX) & (np.abs(shift[telling] - shift.T) < _SLACK_PX + _STRETCH * apart)
-    query = pairs.query[telling]
-    weights = lead[telling] * worth[query] * np.sqrt(agree.sum(1, dtype=np.float32) - 1)
-    return Pairs(query, pairs.reference[telling], weights)
+    leading = np.flatnonzero(pairs.weights > 0)
+    agreeing = count_agreeing(query_points[pairs.query], reference_points[pairs.reference], leading)
+    query = pairs.query[leading]
+    return Pairs(query, pairs.reference[leading], pairs.weights[leading] * worth[query] * np.sqrt(agreeing))

@@ -1,7 +1,7 @@
 """A query's features, filtered and reduced as an index's are."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,11 +36,18 @@ class QueryFeatures:
 
 
 def describe_query(
-    features: Mapping[Scale, Mapping[ViewSpec, Features]], encoder: Encoder, recipe: Recipe
+    features: Mapping[Scale, Mapping[ViewSpec, Features]],
+    encoder: Encoder,
+    recipe: Recipe,
+    fov_deg: float | None = None,
 ) -> list[QueryFeatures]:
-    """Filter and reduce a query's features. A panorama gives windows that cover it about once."""
+    """Filter and reduce a query's features. A panorama gives windows that cover it about once.
+
+    `fov_deg` is a flat photo's horizontal angle, where that is known.
+    """
     by_scale = [_describe(views, encoder, recipe) for views in features.values()]
-    return [_merge_scales(parts, list(features)) for parts in zip(*by_scale, strict=True)]
+    windows = [_merge_scales(parts, list(features)) for parts in zip(*by_scale, strict=True)]
+    return [replace(w, camera=replace(w.camera, fov_deg=fov_deg)) for w in windows] if fov_deg else windows
 
 
 def _describe(views: Mapping[ViewSpec, Features], encoder: Encoder, recipe: Recipe) -> list[QueryFeatures]:

@@ -62,7 +62,11 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked], views: Mapping[ViewSp
     # A flat reference's lens and tilt are unknown, so only panoramas give true directions.
     spheres = [n for n in facing if records[n].picture.sphere]
     if spheres:
-        walls = query_profile(views, index.recipe.views) if spheres[0] == 0 else np.zeros(len(DIRECTIONS_DEG))
+        walls = (
+            query_profile(views, index.recipe.views, matches[0].query.camera)
+            if spheres[0] == 0
+            else np.zeros(len(DIRECTIONS_DEG))
+        )
         profiles = [_walls_near(index, matches[n], records[n].heading_deg or 0) for n in spheres]
         around = shares[spheres] / shares.max() @ profiles
         known = [n for n in spheres if matches[n].query is matches[0].query and len(rays[n]) >= _MIN_PAIRS]
@@ -95,17 +99,13 @@ def _rays(match: Match, heading_deg: float) -> Floats:
     return replace(camera, yaw_deg=camera.yaw_deg + heading_deg).rays_at(*match.reference_points.T)
 
 
-def _pair_weights(match: Match) -> Floats:
-    return np.asarray(np.sqrt(match.weights) * (0.1 + match.inliers))
-
-
 def _turn(match: Match, rays: Floats, heading_deg: float) -> complex:
     """Return the photo's heading as a unit complex number, if it had been taken where the reference was."""
     here = match.query.camera.rays_at(*match.query_points.T)
     bearings = np.arctan2(rays[:, 0], rays[:, 1]) - np.arctan2(here[:, 0], here[:, 1])
     unmatched = np.radians(heading_deg + match.window.camera.yaw_deg - match.query.camera.yaw_deg)
     return complex(
-        np.exp(1j * np.angle(_pair_weights(match) @ np.exp(1j * bearings) + 1e-6 * np.exp(1j * unmatched)))
+        np.exp(1j * np.angle(match.pair_weights @ np.exp(1j * bearings) + 1e-6 * np.exp(1j * unmatched)))
     )
 
 
@@ -114,7 +114,7 @@ def _sightings(matches: Sequence[Match], rays: Sequence[Floats], origins: Floats
     plane = query.camera.to_plane(query.points)
     features = np.concatenate([match.features for match in matches])
     stands = np.repeat(np.pad(origins, ((0, 0), (0, 1))), [len(part) for part in rays], axis=0)
-    weights = np.concatenate([_pair_weights(match) for match in matches]) + 1e-6
+    weights = np.concatenate([match.pair_weights for match in matches]) + 1e-6
     order = np.argsort(features)
     used, features = np.unique(features[order], return_inverse=True)
     columns = (

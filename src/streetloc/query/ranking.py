@@ -16,12 +16,16 @@ _LEADERS = 25
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
-    """A reference picture's score, its evidence, and its best match with each query window, best first."""
+    """A reference picture's score, its evidence, and its best match with each query window, best first.
+
+    After a second look, each row of `keypoints` holds a pair's x and y in the photo, then in the best window.
+    """
 
     picture: int
     score: float
     evidence: float
     matches: list[Match]
+    keypoints: Floats | None = None
 
 
 def rank(

@@ -1,9 +1,11 @@
 """Patch-region RANSAC: one affine map for the whole photo, and one for each cell of a grid over it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.configs.settings import VerifySettings
@@ -51,13 +53,26 @@ def verify_regions(
 
 
 def affine_inliers(query: Floats, reference: Floats, settings: VerifySettings) -> Mask:
-    """Return the pairs that one plausible map explains. Mirrored and collapsed maps are not plausible."""
+    """Return the pairs that one plausible map explains."""
     if len(query) > _FREE_PAIRS:
         transform, inliers = cv2.estimateAffine2D(
             query, reference, None, cv2.RANSAC, settings.residual_px, settings.trials, 0.99, 0
         )
-        if transform is not None and np.count_nonzero(inliers) > _FREE_PAIRS:
-            (a, b, _), (c, d, _) = transform.tolist()
-            if 1 / _MAX_AREA_RATIO < a * d - b * c < _MAX_AREA_RATIO:
-                return np.asarray(inliers[:, 0], bool)
+        if transform is not None and np.count_nonzero(inliers) > _FREE_PAIRS and is_plausible(transform):
+            return np.asarray(inliers[:, 0], bool)
     return np.zeros(len(query), bool)
+
+
+def is_plausible(affine: NDArray[Any]) -> bool:
+    """Say whether a (2, 3) map neither mirrors nor collapses."""
+    (a, b, _), (c, d, _) = affine.tolist()
+    return bool(1 / _MAX_AREA_RATIO < a * d - b * c < _MAX_AREA_RATIO)
+
+
+def fit_affine(query: Floats, reference: Floats, weights: Floats, tolerance_px: float = 19) -> Floats:
+    """Return the (2, 3) map that suits most of the weight, by iteratively reweighted least squares."""
+    inputs, trust = np.insert(query, 2, 1, axis=1), weights
+    for _ in range(5):
+        affine = np.linalg.lstsq(inputs * trust[:, None], reference * trust[:, None])[0]
+        trust = weights / np.hypot(1, np.linalg.norm(inputs @ affine - reference, axis=1) / tolerance_px)
+    return np.asarray(affine.T, float)

@@ -17,7 +17,10 @@ def check_top(top: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A reference image. Scores rank the candidates of one photo, and do not compare between photos."""
+    """A reference image. Scores rank the candidates of one photo, and do not compare between photos.
+
+    `inliers` counts paired patches, and `keypoints` the pairs of a second look, if it had one.
+    """
 
     id: str
     lat: float
@@ -28,14 +31,18 @@ class Candidate:
     captured_at: str | None
     credit: str | None
     licence: str | None
+    keypoints: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
     """Where a photo was taken. What is unknown is None, as is the position under `no_match`.
 
-    `heading` is that of the photo's centre, in degrees clockwise from north. `confidence` is the chance that
-    the position is within 25 m. If the street is right, nine positions in ten are within `error_radius_m`.
+    `located` says that the place is right, and `confidence` is the chance that the position is within 25 m.
+    If the place is right, nine positions in ten are within `error_radius_m`. `heading` is that of the photo's
+    centre, in degrees clockwise from north. With a search area, `area_images` counts the references in it, and
+    `better_outside` is a better match beyond it. `undone` lists the edits that were reversed to find the place.
+    `note` says those things in words.
     """
 
     photo: str
@@ -47,6 +54,10 @@ class Location:
     error_radius_m: float | None = None
     candidates: list[Candidate] = field(default_factory=list)
     error: str | None = None
+    area_images: int | None = None
+    better_outside: Candidate | None = None
+    undone: list[str] = field(default_factory=list)
+    note: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `--format json` prints."""

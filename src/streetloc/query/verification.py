@@ -7,6 +7,7 @@ import numpy as np
 
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.configs.settings import VerifySettings
+from streetloc.features.reduction import unit
 from streetloc.index_build.index import Index, Window
 from streetloc.query.matching import MATCHERS, Reference
 from streetloc.query.photo import QueryFeatures
@@ -19,6 +20,7 @@ class Match:
     """Evidence that `query` and `window` show one place. Pair i is `features[i]`, `reference_points[i]`."""
 
     query: QueryFeatures
+    view: int
     window: Window
     similarity: float
     features: Ints
@@ -36,6 +38,11 @@ class Match:
         """The pairs that some map explains."""
         return self.ransac.whole | self.ransac.regional
 
+    @property
+    def pair_weights(self) -> Floats:
+        """What each pair counts for in a geometric fit."""
+        return np.asarray(np.sqrt(self.weights) * (0.1 + self.inliers))
+
     def evidence(self, settings: VerifySettings) -> Floats:
         """Return what each feature of the query adds: its pair's weight, less for each test that it failed."""
         passed = (self.ransac.whole.astype(np.float32) + self.ransac.regional) / 2
@@ -46,18 +53,20 @@ class Match:
 def match(index: Index, query: QueryFeatures, hits: Sequence[Hit], settings: VerifySettings) -> list[Match]:
     """Match a shortlist's features. No pair is an inlier yet."""
     found = [(hit, index.window(hit.view)) for hit in hits]
-    references = (Reference(hit, w, index.encoder.decode(w.codes, len(w.points))) for hit, w in found)
+    references = (Reference(hit, w, unit(index.encoder.decode(w.codes, len(w.points)))) for hit, w in found)
     paired = MATCHERS[settings.matcher](query, references, settings)
     return [
-        Match(query, w, hit.score, own, w.points[theirs], weights, RegionInliers.untested(len(own)))
+        Match(query, hit.view, w, hit.score, own, w.points[theirs], weights, RegionInliers.untested(len(own)))
         for (hit, w), (own, theirs, weights) in zip(found, paired, strict=True)
     ]
 
 
-def verify(matches: Sequence[Match], settings: VerifySettings) -> list[Match]:
-    """Run RANSAC on the matches whose pairs weigh most."""
+def verify(matches: Sequence[Match], settings: VerifySettings, area: Mask | None = None) -> list[Match]:
+    """Run RANSAC on the matches whose pairs weigh most, inside and outside the `area` alike."""
     verified = list(matches)
-    for number in np.argsort([-one.weights.sum() for one in matches], kind="stable")[: settings.verified]:
+    order = np.argsort([-one.weights.sum() for one in matches], kind="stable")
+    inside = np.array([area is None or area[matches[number].view] for number in order], bool)
+    for number in [*order[inside][: settings.verified], *order[~inside][: settings.verified]]:
         one = matches[number]
         ransac = verify_regions(one.query_points, one.reference_points, one.query.camera, settings)
         verified[number] = replace(one, ransac=ransac)

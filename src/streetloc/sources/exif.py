@@ -40,6 +40,16 @@ def read_exif(image: Image.Image) -> Facts:
     )
 
 
+def focal_length_px(image: Image.Image) -> float | None:
+    """Return the focal length that the 35 mm equivalent gives, which is defined by the diagonal."""
+    focal_mm = _number(_directory(_main_tags(image), IFD.Exif).get(Base.FocalLengthIn35mmFilm))
+    return (
+        focal_mm * math.hypot(*image.size) / math.hypot(36, 24)
+        if focal_mm and 10 <= focal_mm <= 600
+        else None
+    )
+
+
 def pending_orientation(image: Image.Image) -> int:
     """Return the EXIF orientation that is left to apply. The TIFF and HEIC decoders apply their own."""
     orientation = 1 if image.format in ("TIFF", "HEIF") else _main_tags(image).get(Base.Orientation)

@@ -2,8 +2,9 @@
 
 import hashlib
 
+from streetloc.errors import InputError
 from streetloc.sources.files import fingerprint
-from streetloc.sources.record import Picture
+from streetloc.sources.record import Picture, Record
 
 
 def picture_fingerprint(picture: Picture) -> str:
@@ -13,3 +14,11 @@ def picture_fingerprint(picture: Picture) -> str:
     if picture.time_s is None:
         return content
     return hashlib.sha256(f"{content} {picture.time_s:.6f}".encode()).hexdigest()[:16]
+
+
+def is_unchanged(record: Record) -> bool:
+    """Say whether a record's source files are still there, and are the ones that it was made from."""
+    try:
+        return picture_fingerprint(record.picture) == record.fingerprint
+    except InputError:
+        return False

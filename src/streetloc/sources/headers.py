@@ -5,7 +5,7 @@ from pathlib import Path
 
 from streetloc.sources.appearance import looks_flat
 from streetloc.sources.claims import Facts, UnusableError
-from streetloc.sources.exif import pending_orientation, read_exif
+from streetloc.sources.exif import focal_length_px, pending_orientation, read_exif
 from streetloc.sources.files import enough_memory, open_image
 from streetloc.sources.gpano import GPano, read_gpano
 from streetloc.sources.pixels import decode, shrink_for
@@ -40,7 +40,7 @@ def read_tags(path: Path, data: bytes | None = None) -> tuple[Picture, Facts, GP
     with open_image(path, data) as image:
         width, height = image.size[::-1] if pending_orientation(image) > 4 else image.size
         tags, xmp = read_exif(image), image.info.get("xmp")
-    picture = Picture(path, width, height, data=data)
+        picture = Picture(path, width, height, data=data, focal_px=focal_length_px(image))
     if not isinstance(xmp, bytes):
         return picture, tags, GPano()
     return picture, tags.over(read_xmp(xmp)), read_gpano(xmp, width, height)

@@ -26,7 +26,8 @@ class Picture:
     `width` and `height` are those of the upright image. `sphere` is None for a flat photo. `data` is the
     file's content, for an image held in memory. A panorama in several files has either `tiles`, as rows
     from the top, or `faces`, as front, right, back, left, up and down; `path` is then their common stem.
-    A frame of the video at `path` has a `time_s`, counted from the first frame.
+    A frame of the video at `path` has a `time_s`, counted from the first frame. `focal_px` is a flat photo's
+    focal length, where its tags give one.
     """
 
     path: Path
@@ -37,6 +38,7 @@ class Picture:
     tiles: tuple[tuple[Path, ...], ...] = ()
     faces: tuple[Path | None, ...] = ()
     time_s: float | None = None
+    focal_px: float | None = field(default=None, compare=False)
 
     @property
     def label(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from anyio import CapacityLimiter, to_thread
@@ -15,6 +16,8 @@ from streetloc.index_build.index import Index
 from streetloc.index_build.summary import info
 from streetloc.pipeline.answers import to_location
 from streetloc.pipeline.locate import Result
+from streetloc.pipeline.search import Request as SearchRequest
+from streetloc.preprocessing.crops import parse_crop
 from streetloc.query.formats import WRITERS
 from streetloc.query.results import MAX_TOP, Location
 from streetloc.sources.decode import open_picture
@@ -48,6 +51,7 @@ class Search(BaseModel, extra="forbid"):
     panorama: bool | None = Field(
         None, description="Whether it is a panorama; by default its tags and pixels say."
     )
+    quick: bool = Field(False, description="Give the first pass's answer, with no second look.")
 
     def area(self) -> Circle | None:
         """Return the area to search in, if there is one."""
@@ -70,20 +74,17 @@ def photo_routes(batcher: Batcher) -> APIRouter:
     decoders = CapacityLimiter(cores())
 
     async def answer(request: Request, search: Search, write: _Writer) -> Response:
-        near = search.area()
-        edges = None if search.crop is None else uploads.parse_crop(search.crop)
+        edges = None if search.crop is None else parse_crop(search.crop)
+        asked = SearchRequest(search.top, search.area(), crop=edges, quick=search.quick)
         with batcher.place():
             name, content = await uploads.read_upload(request)
 
-            def read() -> Picture:
-                picture = open_picture(name, content, panorama=search.panorama)
-                return uploads.crop_picture(picture, edges) if edges else picture
-
             try:
+                read = partial(open_picture, name, content, panorama=search.panorama)
                 picture = await to_thread.run_sync(read, limiter=decoders)
             except InputError as error:
                 return json_response(Location(str(name), "error", error=str(error)).to_dict(), 422)
-            index, result = await batcher.locate(picture, search.top, near)
+            index, result = await batcher.locate(picture, asked)
             if result.query.error:
                 return json_response(_location(index, picture, result, search.top), 422)
             parts = index, picture, result, search.top

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 
-from streetloc.areas import Circle
 from streetloc.index_build.index import Index
-from streetloc.pipeline.locate import Result, locate_all
+from streetloc.pipeline.locate import Result
+from streetloc.pipeline.search import Request, search_all
 from streetloc.sources.record import Picture
 from streetloc.web import limits
 from streetloc.web.live import LiveIndex
@@ -20,8 +20,7 @@ from streetloc.web.live import LiveIndex
 @dataclass(frozen=True)
 class _Job:
     picture: Picture
-    top: int
-    near: Circle | None
+    request: Request
     answer: Future[tuple[Index, Result]] = field(default_factory=Future)
 
 
@@ -46,9 +45,9 @@ class Batcher:
         finally:
             self.admitted -= 1
 
-    async def locate(self, picture: Picture, top: int, near: Circle | None) -> tuple[Index, Result]:
+    async def locate(self, picture: Picture, request: Request) -> tuple[Index, Result]:
         """Return what was found out about a photo, and the index that it refers to."""
-        job = _Job(picture, top, near)
+        job = _Job(picture, request)
         self._jobs.append(job)
         self._worker.submit(self._run_batch)
         return await asyncio.wrap_future(job.answer)
@@ -58,14 +57,14 @@ class Batcher:
         for _ in range(min(len(self._jobs), limits.MAX_BATCH)):
             job = self._jobs.popleft()
             if job.answer.set_running_or_notify_cancel():
-                alike[job.top, job.near].append(job)
+                alike[job.request].append(job)
         for jobs in alike.values():
             self._run(jobs)
 
     def _run(self, jobs: list[_Job]) -> None:
         try:
             (index, model), pictures = self._live.current(), [job.picture for job in jobs]
-            results = locate_all(index, model, pictures, top=jobs[0].top, near=jobs[0].near)
+            results = search_all(index, model, pictures, jobs[0].request)
             for job, result in zip(jobs, results, strict=True):
                 job.answer.set_result((index, result))
         except Exception as error:  # noqa: BLE001 - its request raises it again.

@@ -19,7 +19,7 @@ from streetloc.sources.record import Picture
 
 
 def explanation(index: Index, picture: Picture, result: Result, top: int) -> dict[str, Any]:
-    """Return the location and each candidate's evidence. `images[0]` is the whole photo."""
+    """Return the location and each candidate's evidence. `images[0]` is the whole photo, as it was sent."""
     images = [jpeg_url(whole_view(picture))]
 
     def pane(pixels: Pixels | None, camera: Camera) -> dict[str, Any]:
@@ -29,11 +29,12 @@ def explanation(index: Index, picture: Picture, result: Result, top: int) -> dic
 
     @cache
     def photo_pane(camera: Camera) -> dict[str, Any]:
-        if picture.sphere:
-            return pane(camera_view(picture, camera), camera)
+        searched = result.query.picture or picture
+        if searched.sphere or searched is not picture:
+            return pane(camera_view(searched, camera), camera)
         return pane(None, camera) | {"image": 0}
 
-    found = (gather(index, result.query, ranked.matches[0]) for ranked in result.ranking[:top])
+    found = (gather(index, result.query, ranked) for ranked in result.ranking[:top])
     return {
         "location": to_location(index, result, top).to_dict(),
         "panorama": picture.sphere is not None,

@@ -30,6 +30,6 @@ class LiveIndex:
 
 def _loaded(model: QueryModel) -> QueryModel:
     # A first run sets up the runtime, which is slow, and unsafe for the threads of a batch to do at once.
-    for parallel in (False, True):
-        model.extractor(parallel=parallel)([np.zeros((224, 224, 3), np.uint8)])
+    for alone in (False, True):
+        model.extractor(alone=alone)([np.zeros((224, 224, 3), np.uint8)])
     return model

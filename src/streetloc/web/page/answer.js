@@ -19,6 +19,8 @@ export function showAnswer(photo) {
   $("answer").hidden = !photo;
   $("shortlist").hidden = !candidates.length;
   $("crop").hidden = !photo?.whole;
+  $("kind").hidden = !answer;
+  $("kind").textContent = answer?.panorama ? "It is a flat photo" : "It is a panorama";
   $("retry").hidden = status !== "error";
   $("verdict").replaceChildren(photo ? verdict(photo) : "");
   $("candidates").replaceChildren(...candidates.map((_, number) => row(answer, number, () => choose(number))));
@@ -28,9 +30,8 @@ export function showAnswer(photo) {
 }
 
 function verdict({ file, status, location, crop, area }) {
-  const emptyArea = status === "no_match" && area && !location.candidates.length;
   const error = location?.error?.replace(`${file.name}: `, "");
-  const advice = error ?? (emptyArea ? "Nothing in the search area matches. Try a larger one." : ADVICE[status]);
+  const advice = error ?? location?.note ?? ADVICE[status];
   return html(
     "div",
     { class: status },
@@ -41,14 +42,14 @@ function verdict({ file, status, location, crop, area }) {
   );
 }
 
-function facts({ lat, lon, heading, confidence, error_radius_m: radius }) {
+function facts({ status, lat, lon, heading, confidence, error_radius_m: radius }) {
   const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
   return html(
     "dl",
     {},
     fact("Position", `${lat.toFixed(6)}, ${lon.toFixed(6)}`),
     heading !== null && fact("Facing", bearing(heading)),
-    radius !== null && fact("Error radius", distance(radius)),
+    status === "located" && radius !== null && fact("Error radius", distance(radius)),
     fact("Confidence", chance(confidence)),
   );
 }

@@ -22,6 +22,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 }
 
 $("retry").onclick = () => locate(current);
+$("kind").onclick = () => locate(Object.assign(current, { panorama: !current.answer.panorama, crop: null }));
 $("remove").onclick = removeCurrent;
 $("crop").onclick = async () => {
   const photo = current;

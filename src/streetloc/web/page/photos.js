@@ -55,12 +55,12 @@ async function work() {
   if (--running === 0) refreshIndex();
 }
 
-async function send({ file, crop, area, whole }) {
+async function send({ file, crop, area, whole, panorama }) {
   try {
     if (file.size >= index?.max_upload_bytes) throw new Error(`The file is over ${index.max_upload_bytes / 1e6} MB.`);
     const body = new FormData();
     body.append("photo", file);
-    const options = new URLSearchParams({ ...area, ...(crop && { crop }) });
+    const options = new URLSearchParams({ ...area, ...(crop && { crop }), ...(panorama !== undefined && { panorama }) });
     const answer = await (await call(`explain?${options}`, { method: "POST", body })).json();
     const [image] = answer.images;
     const location = { ...answer.location, photo: file.name }; // A browser escapes the quotes in a name it sends.
