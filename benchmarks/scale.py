@@ -16,8 +16,10 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import faiss
@@ -28,19 +30,23 @@ from scipy.spatial import KDTree
 from streets import Trial, split_streets
 
 import streetloc
+from streetloc.configs.settings import Recipe
 from streetloc.geodesy import to_xyz
 from streetloc.index_build.codebooks import k_means
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.shards import Shard
+from streetloc.index_build.store import Store
+from streetloc.pipeline.locate import locate_all
 from streetloc.query.photo import UNSCALED, describe_query
 from streetloc.sources.scan import scan
+from streetloc.web.live import LiveIndex
 from streetloc.workers import ordered_map
 
 VIEWS = 789_219
 RADIUS_M = 25
 SHORTLIST = 100
 TIMED_PHOTOS = 20
-STEPS = ("realism", "shortlist", "recall", "memory", "warm", "cold")
+STEPS = ("realism", "shortlist", "recall", "memory", "warm", "cold", "commits")
 
 
 def _peak_gb_after(work: Callable[[], object]) -> float:
@@ -67,16 +73,17 @@ def median_times(contenders: dict[str, Callable[[Path], object]], photos: list[P
 
 
 class PlainScript:
-    """Eager fp32 DINOv2, a flat Faiss search of 384-number vectors, and OpenCV's RANSAC on 100 views.
+    """Eager fp32 DINOv2, a flat Faiss search of 384-number vectors, 100 views matched, and RANSAC at our budget.
 
     A flat search takes as long whatever it holds, so the vectors are random. The 100 views are real, and
     already in memory.
     """
 
-    def __init__(self, model: str, views: int, references: list[Path]) -> None:
+    def __init__(self, recipe: Recipe, views: int, references: list[Path]) -> None:
         from transformers import AutoModel
 
-        self.model = AutoModel.from_pretrained(model).eval()
+        self.model = AutoModel.from_pretrained(recipe.features.model).eval()
+        self.settings = recipe.verify
         self.flat = faiss.IndexFlatIP(self.model.config.hidden_size)
         self.flat.add(np.random.default_rng(0).random((views, self.flat.d), np.float32))
         self.references = [self.describe(path)[1:] for path in references]
@@ -95,11 +102,16 @@ class PlainScript:
     def __call__(self, photo: Path) -> None:
         """Do the work of locating a photo."""
         tokens = self.describe(photo)
+        pairs = []
         for view in self.flat.search(tokens[:1], SHORTLIST)[1][0]:
             similarity = tokens[1:] @ self.references[view % len(self.references)].T
             nearest = similarity.argmax(1)
             mutual = similarity.argmax(0)[nearest] == np.arange(len(nearest))
-            cv2.estimateAffine2D(self.xy[mutual], self.xy[nearest[mutual]], None, cv2.RANSAC, 20, 1000)
+            pairs.append((self.xy[mutual], self.xy[nearest[mutual]]))
+        settings = self.settings
+        trials = settings.trials * (settings.grid**2 + settings.whole_image)
+        for here, there in sorted(pairs, key=lambda pair: -len(pair[0]))[: settings.verified]:
+            cv2.estimateAffine2D(here, there, None, cv2.RANSAC, settings.residual_px, trials)
 
 
 class Benchmark:
@@ -186,7 +198,7 @@ class Benchmark:
         contenders = {f"{percent:g}%": streetloc.Locator(f).locate for percent, f in self.folders.items()}
         references = [self.real.record(number).picture.path for number in range(10)]
         views = streetloc.info(self.folders[max(self.folders)]).views
-        plain = PlainScript(self.real.recipe.features.model, views, references)
+        plain = PlainScript(self.real.recipe, views, references)
         times = median_times(contenders | {"plain": plain}, self.photos)
         print(f"plain script at {views:,} views: {1000 * times['plain']:.0f} ms")
         for name in contenders:
@@ -206,10 +218,31 @@ class Benchmark:
         contenders = {f"{p:g}%": command("-m", "streetloc", "locate", f) for p, f in self.folders.items()}
         model = self.real.recipe.features.model
         loading = f"from transformers import AutoModel; AutoModel.from_pretrained({model!r})"
+        subprocess.run(
+            [sys.executable, "-c", loading], check=True, capture_output=True
+        )  # Fetches its config.
         times = median_times(contenders | {"plain": command("-c", loading)}, self.photos[:4])
         print(f"importing transformers and loading the model: {times['plain']:.2f} s")
         for name in contenders:
             print(f"{name}: {times[name]:.2f} s, {times['plain'] / times[name]:.1f}x as fast")
+
+    def commits(self) -> None:
+        """Answer as the server does, with one more of the largest index's shards committed before every fourth."""
+        with TemporaryDirectory(dir=self.work) as scratch:
+            folder = shutil.copytree(
+                self.folders[max(self.folders)], Path(scratch, "index"), copy_function=os.link
+            )
+            store, full, seconds = Store(folder), read_index(folder).manifest, []
+            store.commit(replace(full, shards=full.shards[:-6]))
+            locator = streetloc.Locator(folder)
+            live = LiveIndex(locator.index, locator.model)
+            for number, photo in enumerate(self.photos):
+                store.commit(replace(full, shards=full.shards[: len(full.shards) - 6 + number // 4]))
+                started = time.perf_counter()
+                list(locate_all(*live.current(), [photo]))
+                seconds.append(time.perf_counter() - started)
+        median, slowest = np.median(seconds[1:]), max(seconds[1:])
+        print(f"median {1000 * median:.0f} ms, slowest {1000 * slowest:.0f} ms: {slowest / median:.1f}x")
 
     @cached_property
     def real(self) -> Index:

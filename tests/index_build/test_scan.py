@@ -1,8 +1,10 @@
+import faiss
 import numpy as np
 import pytest
 
 from streetloc.index_build import scan
 from streetloc.index_build.codebooks import Codebook
+from streetloc.index_build.store import Store
 
 VIEWS = 3000
 random = np.random.default_rng(0)
@@ -12,10 +14,17 @@ VECTORS = CODEBOOK.decode(CODES)
 QUERIES = (VECTORS[::100] + random.normal(size=(30, 512))).astype(np.float32)
 
 
-@pytest.fixture(params=[VIEWS, 0], ids=["whole codes", "two passes"])
-def lists(request, stored, monkeypatch):
-    monkeypatch.setattr(scan, "WHOLE_CODES_UP_TO", request.param)
-    return scan.PooledScan(stored("pooled", CODES[:, None]), CODEBOOK)
+@pytest.fixture(params=["whole codes", "two passes", "laid out", "laid out before the last shard"])
+def lists(request, stored, monkeypatch, tmp_path):
+    monkeypatch.setattr(scan, "WHOLE_CODES_UP_TO", VIEWS if request.param == "whole codes" else 0)
+    monkeypatch.setattr(scan, "PART_SHARDS", 8)
+    shards, file = stored("pooled", CODES[:, None]), None
+    if request.param.startswith("laid out"):
+        blocks = scan.lay_out(shards if request.param == "laid out" else shards[:-1], CODEBOOK)
+        file = tmp_path / Store(tmp_path).add("cells", blocks)
+    if request.param == "laid out":
+        monkeypatch.setattr(faiss.IndexIVFPQ, "add_sa_codes", None)  # Nothing is left to rearrange.
+    return scan.PooledScan(shards, CODEBOOK, file)
 
 
 def test_the_true_view_comes_first_and_scores_are_those_of_a_matrix_product(lists):

@@ -49,18 +49,32 @@ def test_every_field_and_column_comes_back(tmp_path):
 
 def test_a_shard_that_shrinks_while_open_is_an_error(stored):
     [shard] = stored("codes", np.ones((1, 5000, 4), np.uint8))
+    mapped = shard.map("codes")
     os.truncate(shard.path, 100)
     with pytest.raises(StoreError, match="is damaged"):
         shard.rows("codes", 0)
+    with pytest.raises(StoreError, match="is damaged"):
+        mapped[[4999]]
+
+
+def test_mapped_rows_are_those_that_were_stored_even_once_the_file_is_gone(stored):
+    codes = np.random.default_rng(0).integers(256, size=(50, 1, 7), dtype=np.uint8)
+    [shard] = stored("pooled", codes)
+    mapped = shard.map("pooled")
+    if sys.platform != "win32":
+        shard.path.unlink()
+    np.testing.assert_array_equal(mapped[[0, 7, 49]], codes[[0, 7, 49], 0])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no such limit")
-def test_more_shards_open_than_the_soft_limit_on_files(stored):
-    [shard] = stored("codes", np.ones((1, 1, 4), np.uint8))
+def test_more_shards_are_searched_than_the_soft_limit_on_files(stored):
+    [shard] = stored("pooled", np.ones((1, 1, 4), np.uint8))
     script = f"""
-import pathlib, resource
-from streetloc.index_build.shards import Shard
+import numpy, pathlib, resource
+from streetloc.index_build.scan import Codebook, PooledScan, Shard
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-print(len([Shard(pathlib.Path({str(shard.path)!r})) for _ in range(300)]))
+shards = [Shard(pathlib.Path({str(shard.path)!r})) for _ in range(300)]
+scan = PooledScan(shards, Codebook(numpy.arange(128, dtype="f").reshape(8, 16, 1)))
+print(len(set(scan.search(numpy.ones((1, 8), "f"), 300)[1][0])))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "300\n"

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from streetloc import load_recipe
 from streetloc.features.reduction import unit
 from streetloc.index_build.codebooks import fit_codebook
+from streetloc.index_build.store import Store
 from streetloc.index_build.votes import VoteRetriever, count_cells
 from streetloc.progress import silent
 
@@ -23,18 +25,26 @@ def test_cells_follow_the_data_up_to_the_papers_number():
     assert [count_cells(entries) for entries in (0, 1000, 2**16, 800_000_000)] == [1, 1, 1024, 2**16]
 
 
-def test_a_feature_finds_its_own_view_also_in_shards_that_came_after_the_cells(city):
+@pytest.fixture
+def update(city, tmp_path):
+    _, votes, shards = city
+    return lambda count, old: (
+        tmp_path / Store(tmp_path).add("cells", votes.update(shards[:count], old, silent))
+    )
+
+
+def test_a_feature_finds_its_own_view_also_in_shards_that_came_after_the_cells(city, update):
     queries, votes, shards = city
-    cells = votes.update(shards[:3], {}, silent)
-    assert len(cells["centroids"]) == 256
+    cells = update(3, None)
+    assert len(load_file(cells)["centroids"]) == 256
     lists = votes.open(shards, cells)
     assert np.mean(lists.search(queries, 1)[1][:, 0] == np.arange(VIEWS)) > 0.98
     assert set(lists.search(queries[:5], 10, np.arange(VIEWS) == 333)[1].ravel()) == {333}
 
 
-def test_cells_are_fitted_again_only_after_much_growth(city):
-    _, votes, shards = city
-    small = votes.update(shards[:0], {}, silent)
-    grown = votes.update(shards[:2], small, silent)
-    assert (len(small["centroids"]), len(grown["centroids"])) == (1, 256)
-    assert votes.update(shards, grown, silent)["centroids"] is grown["centroids"]
+def test_cells_are_fitted_again_only_after_much_growth(update):
+    small = update(0, None)
+    grown = update(2, small)
+    first, second, third = (load_file(path)["centroids"] for path in (small, grown, update(4, grown)))
+    assert (len(first), len(second)) == (1, 256)
+    np.testing.assert_array_equal(third, second)

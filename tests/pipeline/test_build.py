@@ -203,6 +203,30 @@ def test_an_index_grown_from_below_the_sample_size_equals_one_built_at_once(stre
     assert street.answers(tmp_path / "grown", range(14)) == street.answers(tmp_path / "whole", range(14))
 
 
+@both_searches
+def test_repeated_builds_leave_no_run_of_small_shards(street, folder, quick, monkeypatch):
+    monkeypatch.setattr("streetloc.pipeline.writer.SHARD_VIEWS", 8)
+    for count in range(6, 16):
+        build(folder, street.table(range(count)), recipe=quick)
+    assert [shard.views for shard in read_index(folder).manifest.shards] == [6, 4, 4, 1]
+    assert len(list(folder.glob("shards/views-*"))) == 4
+    assert street.finds(folder, range(15)) == list(range(15))
+
+
+def test_reopening_loads_only_what_a_commit_changed(street, folder, quick, monkeypatch):
+    monkeypatch.setattr("streetloc.index_build.scan.PART_SHARDS", 2)
+    build(folder, street.table(range(10)), recipe=quick)
+    old = read_index(folder)
+    build(folder, street.table(range(14)))
+    new, fresh = read_index(folder, old), read_index(folder)
+    assert new.shards[:3] == old.shards
+    assert [part in old.lists.parts.values() for part in new.lists.parts.values()] == [True, False]
+    vectors = new.encoder.retriever.codebook.decode(new.shards[-1].read("pooled"))
+    assert new.lists.search(vectors, 1)[1].ravel().tolist() == [10, 11, 12, 13]
+    np.testing.assert_equal(new.lists.search(vectors, 20), fresh.lists.search(vectors, 20))
+    assert old.lists.search(vectors, 20)[1].max() == 9
+
+
 def test_growth_past_twice_the_fitted_size_is_reported_until_a_refit(street, folder, quick, run):
     assert not build(folder, street.table(range(7)), recipe=quick).outgrown
     assert not build(folder, street.table(range(14))).outgrown

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streetloc import Circle, InputError, Locator, StoreError, build, check, info, remove
+from streetloc import Circle, InputError, Locator, StoreError, build, check, info, remove, repair
 from streetloc.index_build.index import read_index
 from streetloc.index_build.shards import Shard
 
@@ -16,6 +16,22 @@ def traces(folder, name):
             pieces += [rows.tobytes() for column in shard.columns for rows in item.column(column)]
     assert len(pieces) > 2
     return [piece for piece in pieces if piece]  # A flat photo has no rows of walls.
+
+
+def test_a_large_indexs_scanned_codes_follow_a_removal_and_are_made_again_if_lost(
+    street, folder, quick, monkeypatch
+):
+    monkeypatch.setattr("streetloc.index_build.scan.WHOLE_CODES_UP_TO", 5)
+    build(folder, street.table(range(9)), recipe=quick)
+    [before] = folder.glob("shards/cells-*")
+    remove(folder, "pic2")
+    [after] = folder.glob("shards/cells-*")
+    assert after != before
+    after.write_bytes(after.read_bytes()[:-1])
+    with pytest.raises(StoreError, match="is damaged"):
+        Locator(folder)
+    assert repair(folder).next_step is None
+    assert street.finds(folder, range(9)) == [0, 1, 3, 4, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize("quick", ["pooled", "votes"], indirect=True)

@@ -15,6 +15,7 @@ from streetloc.geodesy import distance_m
 from streetloc.index_build.encoder import Encoder
 from streetloc.index_build.files import read_arrays, read_sound
 from streetloc.index_build.manifest import LIVE, Manifest, on_latest
+from streetloc.index_build.retriever import Lists
 from streetloc.index_build.shards import Shard
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import window_camera, window_members, window_points
@@ -34,14 +35,19 @@ class Window:
 class Index:
     """One committed state of an index. It keeps answering whatever a writer does afterwards."""
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, previous: "Index | None" = None) -> None:
         if not manifest.fit or not manifest.shards:
             raise StoreError(f"{folder} holds no images; run `streetloc build` on it to the end")
         self.folder, self.manifest = folder, manifest
         self.recipe = parse_recipe(manifest.recipe, str(folder / LIVE))
         self.encoder = Encoder(self.recipe, read_arrays(folder, manifest.fit))
-        self.shards = [Shard(folder / file.name) for file in manifest.shards]
-        self.lists = self.encoder.retriever.open(self.shards, read_arrays(folder, manifest.cells))
+        previous = previous if previous and previous.manifest.fit == manifest.fit else None
+        known = dict(zip(previous.manifest.shards, previous.shards, strict=True)) if previous else {}
+        self.shards: list[Shard] = [known.get(file) or Shard(folder / file.name) for file in manifest.shards]
+        cells = folder / manifest.cells if manifest.cells else None
+        self.lists: Lists = self.encoder.retriever.open(
+            self.shards, cells, previous.lists if previous else None
+        )
         self.lat_lon = np.concatenate([shard.lat_lon for shard in self.shards])
         self._first_pictures = np.cumsum([0, *(len(shard.lat_lon) for shard in self.shards)])
         counts = np.concatenate([shard.view_counts for shard in self.shards])
@@ -90,6 +96,6 @@ def stored_weights(folder: Path, manifest: Manifest) -> Weights:
     return Weights(manifest.backbone_sha256, head, manifest.backbone_revision, manifest.global_sha256)
 
 
-def read_index(folder: Path) -> Index:
-    """Open the last committed state."""
-    return on_latest(folder, partial(Index, folder))
+def read_index(folder: Path, previous: Index | None = None) -> Index:
+    """Open the last committed state, loading only what a `previous` one of the same folder lacks."""
+    return on_latest(folder, partial(Index, folder, previous=previous))

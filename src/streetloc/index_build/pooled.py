@@ -1,6 +1,7 @@
 """Retrieval by one partly whitened vector for each window of views."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from streetloc.index_build.batch import Columns
 from streetloc.index_build.codebooks import Codebook, fit_codebook
 from streetloc.index_build.files import Arrays, from_arrays, to_arrays
 from streetloc.index_build.retriever import Hit, Lists, Retriever
-from streetloc.index_build.scan import PooledScan
+from streetloc.index_build.scan import PooledScan, lay_out
 from streetloc.index_build.shards import Shard
 
 _LENGTH_MULTIPLE = 64
@@ -51,9 +52,13 @@ class PooledRetriever(Retriever):
         """Quantize the vectors."""
         return {"pooled": list(self.codebook.encode(vectors[:, None]))}
 
-    def open(self, shards: Sequence[Shard], _: Arrays) -> Lists:
-        """Lay the codes out for scanning."""
-        return PooledScan(shards, self.codebook)
+    def update(self, shards: Sequence[Shard], *_: object) -> Arrays:
+        """Lay out what a large index scans."""
+        return lay_out(shards, self.codebook)
+
+    def open(self, shards: Sequence[Shard], cells: Path | None, previous: Lists | None) -> Lists:
+        """Load what is scanned."""
+        return PooledScan(shards, self.codebook, cells, previous)
 
     def shortlist(self, lists: Lists, _: Floats, vector: Floats, n: int, area: Mask | None) -> list[Hit]:
         """Return the views whose vectors are most like the query's."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 import faiss
@@ -54,12 +55,12 @@ class Retriever:
         """Return the columns to add to a batch."""
         return {}
 
-    def update(self, _shards: Sequence[Shard], _old: Arrays, _progress: Progress, /) -> Arrays:
+    def update(self, _shards: Sequence[Shard], _old: Path | None, _progress: Progress, /) -> Arrays:
         """Return the arrays of the index's `cells` file, if it needs one."""
         return {}
 
-    def open(self, shards: Sequence[Shard], cells: Arrays, /) -> Lists:
-        """Load what is searched."""
+    def open(self, shards: Sequence[Shard], cells: Path | None, previous: Lists | None, /) -> Lists:
+        """Load what is searched. `previous` is an earlier commit's with the same fit, and is still in use."""
         raise NotImplementedError
 
     def shortlist(

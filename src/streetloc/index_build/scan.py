@@ -4,80 +4,144 @@ Cells would not do here. Partial whitening takes out what similar streets share,
 so the right view's cell is often far from the query. Half of a code tells much more than its cell.
 """
 
+import hashlib
+import math
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import faiss
 import numpy as np
 
-from streetloc.arrays import Floats, Ints, Mask
+from streetloc.arrays import Bytes, Floats, Ints, Mask
 from streetloc.index_build.codebooks import Codebook
+from streetloc.index_build.files import Arrays
 from streetloc.index_build.retriever import limit_to, new_lists
-from streetloc.index_build.shards import Shard
+from streetloc.index_build.shards import Mapped, Shard, allow_open_files
 from streetloc.workers import ordered_map
 
 WHOLE_CODES_UP_TO = 100_000
 """Up to this many views, scanning whole codes takes no longer than a second pass would."""
+PART_SHARDS = 50
 _RESCORED_SHARE = 1 / 100
-_PARTS = 4
+
+
+def lay_out(shards: Sequence[Shard], codebook: Codebook) -> Arrays:
+    """Return each part's blocks by its name, for an index so large that making them would delay a start."""
+    start, parts = _deal(shards, codebook)
+    if start.d == codebook.quantizer.d:
+        return {}
+    return dict(ordered_map(lambda name: (name, _Part(name, parts[name], start).blocks()), parts))
 
 
 class PooledScan:
-    """Searches the 4-bit `pooled` codes, one to a view, by inner product."""
+    """Searches the 4-bit `pooled` codes, one to a view.
 
-    def __init__(self, shards: Sequence[Shard], codebook: Codebook) -> None:
-        firsts = np.cumsum([0, *(shard.view_count for shard in shards)])
-        whole, full = firsts[-1] <= WHOLE_CODES_UP_TO, _by_bytes(codebook)
-        start = codebook if whole else Codebook(codebook.centroids[: len(codebook.centroids) // 2])
-        count = 1 if whole else min(_PARTS, len(shards))
+    Parts come from a `previous` scan or from the `stored` result of `lay_out`, if their shards are the same.
+    """
 
-        def load(part: int) -> _Part:
-            # Dealing shards out in turn spreads each district, and so its rivals, over all the parts.
-            views = np.concatenate([np.arange(*firsts[n : n + 2]) for n in range(part, len(shards), count)])
-            return _Part(shards[part::count], views, start, full, 0 if whole else _RESCORED_SHARE)
-
-        self._map = map if whole else ordered_map
-        self._parts = list(self._map(load, range(count)))
+    def __init__(
+        self, shards: Sequence[Shard], codebook: Codebook, stored: Path | None = None, previous: Any = None
+    ) -> None:
+        start, parts = _deal(shards, codebook)
+        known, file = previous.parts if previous else {}, Mapped(stored) if stored else None
+        self._map = map if len(parts) == 1 else ordered_map
+        allow_open_files(2 * len(shards))  # A server holds the last commit while it opens the next.
+        loaded = list(self._map(lambda name: known.get(name) or _Part(name, parts[name], start, file), parts))
+        self.parts: dict[str, _Part] = dict(zip(parts, loaded, strict=True))
+        self._codes = [loaded[n % len(parts)].codes[n // len(parts)] for n in range(len(shards))]
+        self._firsts = np.cumsum([0, *(shard.view_count for shard in shards)])
+        views = np.split(np.arange(self._firsts[-1]), self._firsts[1:-1])
+        self._views = [np.concatenate([*views[n :: len(parts)], [-1]]) for n in range(len(parts))]
+        self._exact = _by_bytes(codebook).quantizer
+        self._rescored = 0 if start.d == self._exact.d else int(self._firsts[-1] * _RESCORED_SHARE)
 
     def search(self, vectors: Floats, count: int, allowed: Mask | None = None) -> tuple[Floats, Ints]:
         """Return similarities and view numbers, (vectors, count), best first and padded with view -1."""
-        found = self._map(lambda part: part.search(vectors, count, allowed), self._parts)
-        similarities, views = (np.hstack(columns) for columns in zip(*found, strict=True))
-        best = np.lexsort((views, -similarities))[:, :count]
-        return np.take_along_axis(similarities, best, 1), np.take_along_axis(views, best, 1)
+        rescored = max(self._rescored, 2 * count)
+        each = min(max(2 * rescored // len(self.parts), 2 * count), rescored)
+
+        def scan(part: tuple[_Part, Ints]) -> tuple[Floats, Ints]:
+            scores, rows = part[0].search(vectors, each, None if allowed is None else allowed[part[1][:-1]])
+            return scores, part[1][rows]
+
+        found = self._map(scan, zip(self.parts.values(), self._views, strict=True))
+        scores, views = (np.hstack(columns) for columns in zip(*found, strict=True))
+        views = np.take_along_axis(views, np.argpartition(-scores, rescored - 1)[:, :rescored], 1)
+        best = [self._rescore(*pair, count) for pair in zip(vectors, views, strict=True)]
+        return np.array([scores for scores, _ in best]), np.array([views for _, views in best])
+
+    def _rescore(self, vector: Floats, views: Ints, count: int) -> tuple[Floats, Ints]:
+        views, heap = np.sort(views[views >= 0]), faiss.ResultHeap(1, count, keep_max=True)
+        if len(views):
+            query, codes = np.ascontiguousarray(vector, np.float32), self._read(views)
+            self._exact.search_ip(
+                faiss.swig_ptr(query), 1, faiss.swig_ptr(codes), len(codes), heap.heaps, False
+            )
+        heap.finalize()
+        scores, views = heap.D[0], np.append(views, -1)[heap.I[0]]
+        order = np.lexsort((views, -scores))
+        return scores[order], views[order]
+
+    def _read(self, views: Ints) -> Bytes:
+        """Fetch the whole codes of views, in ascending order, from the mapped shards."""
+        ends = views.searchsorted(self._firsts)
+        rows, bounds = views - np.repeat(self._firsts[:-1], np.diff(ends)), ends.tolist()
+        spans = zip(self._codes, bounds, bounds[1:], strict=False)
+        return np.concatenate([codes[rows[start:stop]] for codes, start, stop in spans if start < stop])
 
 
 class _Part:
-    """What one core searches."""
+    """Some shards' mapped `codes`, and the start of each in the blocks that Faiss's FastScan reads."""
 
     def __init__(
-        self, shards: Sequence[Shard], views: Ints, start: Codebook, full: Codebook, share: float
+        self, name: str, shards: Sequence[Shard], start: faiss.ProductQuantizer, stored: Mapped | None = None
     ) -> None:
-        self._views, self._rescored = np.append(views, -1), len(views) * share
-        first, whole = start.quantizer, full.quantizer
-        exact = faiss.IndexPQ(whole.d, whole.M, whole.nbits, faiss.METRIC_INNER_PRODUCT)
-        exact.pq, exact.is_trained = whole, True
+        self.codes, count = [shard.map("pooled") for shard in shards], sum(s.view_count for s in shards)
         # Faiss's flat scan cannot be limited to an area in every release; a single inverted list can.
-        self._only_cell = faiss.IndexFlatIP(first.d)
-        self._only_cell.add(np.ones((1, first.d), np.float32))
-        lists = new_lists(self._only_cell, first)
-        for size in (len(views), 0):  # Reserves the room, so that growing copies nothing.
-            exact.codes.resize(size * whole.code_size)
-            lists.invlists.resize(0, size)
-        for shard in shards:
-            codes = shard.read("pooled")
-            rows = exact.ntotal + np.arange(len(codes))
-            lists.add_sa_codes(np.ascontiguousarray(codes[:, : first.code_size]), rows)
-            exact.add_sa_codes(codes)
-        cut = faiss.RemapDimensionsTransform(whole.d, first.d, False)
-        self._index = faiss.IndexRefine(faiss.IndexPreTransform(cut, faiss.IndexIVFPQFastScan(lists)), exact)
+        self._only_cell = faiss.IndexFlatIP(start.d)
+        self._only_cell.add(np.ones((1, start.d), np.float32))
+        lists = new_lists(self._only_cell, start)
+        if stored and name in stored.arrays:
+            self._index = faiss.IndexIVFPQFastScan(lists)
+            self._index.invlists.resize(0, count)
+            self._index.ntotal = count
+            faiss.rev_swig_ptr(self._index.invlists.get_ids(0), count)[:] = np.arange(count)
+            self._blocks()[:] = stored.map(name)[:]
+        else:
+            starts = np.concatenate([codes[:, : start.code_size] for codes in self.codes])
+            lists.add_sa_codes(starts, np.arange(count))
+            self._index = faiss.IndexIVFPQFastScan(lists)
+        # Faiss would keep the plain copy alive, though only its slow reference search reads that.
+        self._index.orig_invlists, self._index.referenced_objects = None, []
+
+    def blocks(self) -> Bytes:
+        return self._blocks().copy()
 
     def search(self, vectors: Floats, count: int, allowed: Mask | None) -> tuple[Floats, Ints]:
-        options = faiss.IndexRefineSearchParameters(
-            k_factor=max(self._rescored / count, 2),
-            base_index_params=limit_to(None if allowed is None else allowed[self._views[:-1]]),
-        )
-        similarities, rows = self._index.search(vectors, count, params=options)
-        return similarities, self._views[rows]
+        scores, rows = self._index.search(vectors[:, : self._index.d], count, params=limit_to(allowed))
+        return scores, rows
+
+    def _blocks(self) -> Bytes:
+        """Return Faiss's own memory. Its files hold the same layout, so releases keep it."""
+        lists = faiss.downcast_InvertedLists(self._index.invlists)
+        size = math.ceil(self._index.ntotal / lists.n_per_block) * lists.block_size
+        return np.asarray(faiss.rev_swig_ptr(lists.get_codes(0), size))
+
+
+def _deal(
+    shards: Sequence[Shard], codebook: Codebook
+) -> tuple[faiss.ProductQuantizer, dict[str, Sequence[Shard]]]:
+    """Return the quantizer of what is scanned, and the shards of each part under a name that covers both."""
+    whole = sum(shard.view_count for shard in shards) <= WHOLE_CODES_UP_TO
+    start = Codebook(codebook.centroids[: None if whole else len(codebook.centroids) // 2]).quantizer
+    # Dealing shards out in turn spreads each district over all the parts, and a new shard changes only one.
+    count = 2 ** max(math.ceil(math.log2(len(shards) / PART_SHARDS)), 0)
+    parts = [shards[part::count] for part in range(count)]
+    names = (str([n, start.d, *(shard.path.name for shard in own)]) for n, own in enumerate(parts))
+    return start, {
+        hashlib.sha256(name.encode()).hexdigest(): own for name, own in zip(names, parts, strict=True)
+    }
 
 
 def _by_bytes(codebook: Codebook) -> Codebook:

@@ -1,7 +1,11 @@
 """Shards: batches in immutable safetensors files, with each picture's record and position."""
 
 import json
+import math
+import mmap
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+from streetloc.arrays import Bytes
 from streetloc.index_build.batch import Batch, Item, pack
 from streetloc.index_build.files import reporting_damage
 from streetloc.sources.record import Picture, Record, Sphere
+
+_SPARE_FILES = 256
 
 
 def shard_arrays(items: Sequence[Item]) -> dict[str, NDArray[Any]]:
@@ -24,16 +31,14 @@ def shard_arrays(items: Sequence[Item]) -> dict[str, NDArray[Any]]:
     return pack([item.batch.specs(item.picture) for item in items], columns) | {"lat_lon": lat_lon}
 
 
-class Shard(Batch):
-    """A memory-mapped shard. It stays readable when a writer deletes its file."""
+class Mapped(Batch):
+    """A memory-mapped safetensors file. It stays readable when a writer deletes it."""
 
     def __init__(self, path: Path) -> None:
         with reporting_damage(path):
             self.path, self._size = path, path.stat().st_size
             file = safe_open(path, "numpy")
             super().__init__({name: file.get_slice(name) for name in file.offset_keys()})
-        self.lat_lon, self.view_counts = self.read("lat_lon"), np.diff(self.starts("frames"))
-        self.view_count = int(self.view_counts.sum())
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         """Return a range of an array's rows, or raise `StoreError`."""
@@ -49,6 +54,23 @@ class Shard(Batch):
             with reporting_damage(self.path):
                 raise
 
+    def map(self, column: str) -> "MappedRows":
+        """Open a column of bytes for reading scattered rows."""
+        # The arrays lie end to end, with the widest types first, so only bytes come after this one.
+        names = list(self.arrays)
+        with reporting_damage(self.path):
+            shapes = [self.arrays[name].get_shape() for name in names[names.index(column) :]]
+            return MappedRows(self.path, self._size - sum(map(math.prod, shapes)), shapes[0])
+
+
+class Shard(Mapped):
+    """Whole pictures, with their records and positions."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.lat_lon, self.view_counts = self.read("lat_lon"), np.diff(self.starts("frames"))
+        self.view_count = int(self.view_counts.sum())
+
     def record(self, picture: int) -> Record:
         """Return a picture's record."""
         lat, lon = self.lat_lon[picture].tolist()
@@ -60,6 +82,32 @@ class Shard(Batch):
     def items(self) -> list[Item]:
         """Return every picture."""
         return [Item(self.record(picture), self, picture) for picture in range(len(self.lat_lon))]
+
+
+class MappedRows:
+    """Rows of bytes that NumPy indexes in place. safetensors would copy them out one at a time."""
+
+    def __init__(self, path: Path, offset: int, shape: list[int]) -> None:
+        with path.open("rb") as file:
+            self._path, self._map = path, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._rows = np.frombuffer(self._map, np.uint8, math.prod(shape), offset).reshape(shape)
+
+    def __getitem__(self, rows: Any) -> Bytes:
+        if self._map.size() < len(self._map):
+            with reporting_damage(self._path):
+                raise ValueError("it has been cut short")
+        return np.asarray(self._rows[rows])
+
+
+def allow_open_files(count: int) -> None:
+    """Raise the soft limit on open files if need be. Each `MappedRows` holds one."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := count + _SPARE_FILES):
+            with suppress(ValueError):  # macOS has a lower ceiling than the one that it reports.
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 def _size_of(path: Path) -> int:

@@ -5,6 +5,7 @@ Codes do not depend on their cell, so cells are fitted again as an index grows, 
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import faiss
@@ -13,7 +14,7 @@ import numpy as np
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.features.reduction import unit
 from streetloc.index_build.codebooks import Codebook, k_means
-from streetloc.index_build.files import Arrays, from_arrays
+from streetloc.index_build.files import Arrays, from_arrays, read_arrays
 from streetloc.index_build.retriever import Hit, Lists, Retriever, limit_to, new_lists
 from streetloc.index_build.shards import Shard
 from streetloc.progress import Progress
@@ -32,19 +33,19 @@ class VoteRetriever(Retriever):
     def __init__(self, recipe: Any, fit: Arrays) -> None:
         self._neighbours, self.codebook = recipe.search.neighbours, from_arrays(Codebook, fit, "local_codes.")
 
-    def update(self, shards: Sequence[Shard], old: Arrays, progress: Progress) -> Arrays:
+    def update(self, shards: Sequence[Shard], stored: Path | None, progress: Progress) -> Arrays:
         """Return the `centroids`, their `graph`, and each shard's cell numbers."""
         features = sum(int(shard.starts("codes")[-1]) for shard in shards)
-        count = count_cells(features)
+        count, old = count_cells(features), _read(stored)
         if not old or not count / _GROWTH < len(old["centroids"]) < count * _GROWTH:
             old = _fit_cells(shards, self.codebook, count, features)
         finder, listing = _load_finder(old), progress(shards, "Listing", len(shards))
         cells = {shard.path.stem: _cells_of(shard, self.codebook, old, finder) for shard in listing}
         return {"centroids": old["centroids"], "graph": old["graph"], **cells}
 
-    def open(self, shards: Sequence[Shard], cells: Arrays) -> Lists:
+    def open(self, shards: Sequence[Shard], cells: Path | None, _: Lists | None = None) -> Lists:
         """Fill the inverted lists."""
-        return _InvertedIndex(shards, self.codebook, cells or _fit_cells(shards, self.codebook, 1, 0))
+        return _InvertedIndex(shards, self.codebook, _read(cells) or _fit_cells(shards, self.codebook, 1, 0))
 
     def shortlist(self, lists: Lists, local: Floats, _: Floats, n: int, area: Mask | None) -> list[Hit]:
         """Return the views with most votes."""
@@ -88,6 +89,10 @@ class _InvertedIndex:
         walk.efSearch = max(2 * options.nprobe, 32)
         similarities, views = self._lists.search(vectors, count, params=options)
         return similarities, views
+
+
+def _read(cells: Path | None) -> Arrays:
+    return read_arrays(cells.parent, cells.name) if cells else {}
 
 
 def _fit_cells(shards: Sequence[Shard], codebook: Codebook, count: int, features: int) -> Arrays:

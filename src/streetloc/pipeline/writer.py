@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from streetloc.configs.recipes import parse_recipe
@@ -99,11 +100,17 @@ class Writer:
         folder, cells = self.store.folder, None
         if shards := [Shard(folder / file.name) for file in self.manifest.shards]:
             retriever = Encoder(self.recipe, self.fit()).retriever
-            cells = retriever.update(shards, read_arrays(folder, self.manifest.cells), self.progress)
+            old = folder / self.manifest.cells if self.manifest.cells else None
+            cells = retriever.update(shards, old, self.progress)
         self.commit(cells=self.store.add("shards/cells", cells) if cells else None)
 
     def finish(self) -> None:
-        """Commit the index as complete; a draft becomes the live one."""
+        """Merge neighbouring small shards and commit the index as complete; a draft becomes the live one."""
+        shards: list[ShardFile] = []
+        for small, group in groupby(self.manifest.shards, lambda file: file.views < SHARD_VIEWS / 2):
+            files = list(group)
+            shards += self._write("shards", self._items(files)) if small and len(files) > 1 else files
+        self.manifest = replace(self.manifest, shards=shards)
         self.list_cells()
         if self.name == DRAFT:
             self.store.promote()

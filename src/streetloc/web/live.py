@@ -21,7 +21,7 @@ class LiveIndex:
         with self._lock:
             index, model = self._current
             if read_manifest(index.folder) != index.manifest:
-                index = read_index(index.folder)
+                index = read_index(index.folder, index)
                 if network_of(index) != model.network:
                     model = _loaded(QueryModel(index, model.device))
                 self._current = index, model
