@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from streetloc.arrays import Floats, Pixels
 from streetloc.configs.settings import ViewSettings
 from streetloc.errors import InputError
-from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed
+from streetloc.preprocessing.projection import Camera, cut_views, pixels_needed, rotation
 from streetloc.preprocessing.stitching import load_pixels
 from streetloc.sources.files import enough_memory
 from streetloc.sources.record import Picture, Sphere
@@ -100,8 +101,23 @@ def window_points(specs: Sequence[ViewSpec], xy: Sequence[Floats], settings: Vie
     pixels = [points * (spec.width, spec.height) - 0.5 for spec, points in zip(specs, xy, strict=True)]
     if len(specs) == 1:
         return pixels[0].astype(np.float32)
-    rays = [window_camera([f], settings).rays_at(*points.T) for f, points in zip(specs, pixels, strict=True)]
-    return window_camera(specs, settings).project(np.concatenate(rays)).astype(np.float32)
+    maps = _homographies(tuple(specs), settings)
+    mapped = np.concatenate([points @ h[:2] + h[2] for points, h in zip(pixels, maps, strict=True)])
+    return np.asarray(mapped[:, :2] / mapped[:, 2:], np.float32)
+
+
+@lru_cache(maxsize=256)
+def _homographies(specs: tuple[ViewSpec, ...], settings: ViewSettings) -> list[Floats]:
+    """Return the matrices that take each view's pixels, as rows (x, y, 1), to their window's."""
+
+    def from_rays(camera: Camera) -> Floats:
+        focal, x, y = camera.focal_px, (camera.width - 1) / 2, (camera.height - 1) / 2
+        return rotation(camera.yaw_deg, camera.pitch_deg, 0) @ np.array(
+            [[focal, 0, 0], [x, y, 1], [0, -focal, 0]]
+        )
+
+    window = from_rays(window_camera(specs, settings))
+    return [np.linalg.solve(from_rays(window_camera([spec], settings)), window) for spec in specs]
 
 
 def stretched(view: Pixels, factors: tuple[float, float]) -> Pixels:
