@@ -36,7 +36,7 @@ from streetloc.index_build.codebooks import k_means
 from streetloc.index_build.index import Index, read_index
 from streetloc.index_build.shards import Shard
 from streetloc.index_build.store import Store
-from streetloc.pipeline.locate import locate_all
+from streetloc.pipeline.search import Request, search_all
 from streetloc.query.photo import UNSCALED, describe_query
 from streetloc.sources.scan import scan
 from streetloc.web.live import LiveIndex
@@ -227,7 +227,7 @@ class Benchmark:
             print(f"{name}: {times[name]:.2f} s, {times['plain'] / times[name]:.1f}x as fast")
 
     def commits(self) -> None:
-        """Answer as the server does, with one more of the largest index's shards committed before every fourth."""
+        """Answer one photo as the server does, while a shard of the largest index is committed every fourth time."""
         with TemporaryDirectory(dir=self.work) as scratch:
             folder = shutil.copytree(
                 self.folders[max(self.folders)], Path(scratch, "index"), copy_function=os.link
@@ -236,10 +236,10 @@ class Benchmark:
             store.commit(replace(full, shards=full.shards[:-6]))
             locator = streetloc.Locator(folder)
             live = LiveIndex(locator.index, locator.model)
-            for number, photo in enumerate(self.photos):
+            for number in range(25):
                 store.commit(replace(full, shards=full.shards[: len(full.shards) - 6 + number // 4]))
                 started = time.perf_counter()
-                list(locate_all(*live.current(), [photo]))
+                list(search_all(*live.current(), self.photos[:1], Request()))
                 seconds.append(time.perf_counter() - started)
         median, slowest = np.median(seconds[1:]), max(seconds[1:])
         print(f"median {1000 * median:.0f} ms, slowest {1000 * slowest:.0f} ms: {slowest / median:.1f}x")
