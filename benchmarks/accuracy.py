@@ -1,6 +1,6 @@
 """Build an index with default settings and measure it on real photos.
 
-    python benchmarks/accuracy.py DATA WORK [--recipe NAME] [--by-street]
+    python benchmarks/accuracy.py DATA WORK [--recipe NAME] [--by-street] [--cache FOLDER]
 
 DATA holds references.csv and queries.csv. The index stays in WORK, and a second run reuses it. With
 --by-street, figures are for the streets that tuning and calibration left aside.
@@ -22,7 +22,7 @@ def report(name: str, trial: Trial, results: list) -> None:
     """Print recall, errors and confidence."""
     tags, errors = trial.tag_errors(results), trial.errors(results)
     answerable = trial.answerable()
-    ranks = np.array([np.append(np.flatnonzero(row <= 25), np.inf)[0] + 1 for row in tags])[answerable]
+    ranks = trial.ranks(results)
     streets = group_streets(*np.array([(query.lat, query.lon) for query in trial.queries]).T)
     turns = np.abs(
         turn_deg(
@@ -54,6 +54,8 @@ def report(name: str, trial: Trial, results: list) -> None:
         end=", ",
     )
     print(f"within 50 m {(errors[located] <= 50).sum() / max(located.sum(), 1):.1%}", end=", ")
+    print(f"undone in {np.mean([bool(r.query.undone) for r in results]):.1%}", end=", ")
+    print(f"mirroring in {np.mean(['mirroring' in r.query.undone for r in results]):.1%}", end=", ")
     print(f"calibration error {calibration_error(chances, right):.3f}", flush=True)
 
 
@@ -65,12 +67,18 @@ def main() -> None:
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--by-street", action="store_true")
+    parser.add_argument("--cache", type=Path, help="a folder to keep features in")
     args = parser.parse_args()
 
     index = args.work / args.recipe
     roads = next(args.data.glob("*.osm.pbf"), None)
     built = streetloc.build(
-        index, args.data / "references.csv", roads=roads, recipe=args.recipe, device=args.device
+        index,
+        args.data / "references.csv",
+        roads=roads,
+        recipe=args.recipe,
+        device=args.device,
+        feature_cache=args.cache,
     )
     print(
         f"{built.total_images} images, {built.total_views} views, "
@@ -78,7 +86,8 @@ def main() -> None:
     )
     locator = streetloc.Locator(index, device=args.device)
     queries = read_records(args.data / "queries.csv")
-    trial = Trial(locator, split_streets(queries)[1] if args.by_street else queries)
+    trial = Trial(locator, split_streets(queries)[1] if args.by_street else queries, args.cache)
+    report("With --quick", trial, trial.search(quick=True))
     alone = trial.search()
     report("One photo", trial, alone)
     if args.by_street:

@@ -5,7 +5,7 @@ Every second street, by number of photos, is for tuning and calibration. The oth
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +13,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from streetloc.arrays import Floats, Mask
-from streetloc.evaluation.measures import group_streets
+from streetloc.evaluation.measures import first_hits, group_streets
 from streetloc.geodesy import distance_m, to_xyz
-from streetloc.pipeline.extract import Query, extract
-from streetloc.pipeline.locate import EVERYWHERE, Result, join
+from streetloc.pipeline.extract import QueryModel
+from streetloc.pipeline.locate import Result, join
 from streetloc.pipeline.locator import Locator
-from streetloc.pipeline.search import search
+from streetloc.pipeline.search import Request, search_all
 from streetloc.sources.record import Record
 from streetloc.sources.scan import scan
 from streetloc.workers import ordered_map
@@ -58,26 +58,27 @@ def write_table(path: Path, records: Sequence[Record]) -> Path:
 
 @dataclass
 class Trial:
-    """Queries whose features are extracted once and searched many times."""
+    """Queries and the index to search them in. Their features may be kept in a `cache` folder."""
 
     locator: Locator
     queries: Sequence[Record]
+    cache: Path | None = None
 
     @cached_property
-    def extracted(self) -> list[Query]:
-        """Each query's features."""
-        index, model = self.locator.index, self.locator.model
-        return list(ordered_map(lambda query: extract(index, model, [query.picture])[0], self.queries))
+    def model(self) -> QueryModel:
+        """The network, behind the cache."""
+        return QueryModel(self.locator.index, self.locator.device, self.cache)
 
-    def search(self) -> list[Result]:
+    def search(self, *, quick: bool = False) -> list[Result]:
         """Locate the queries."""
-        index = self.locator.index
-        return list(
-            ordered_map(
-                lambda query: search(index, self.locator.model, query, index.recipe.verify, EVERYWHERE),
-                self.extracted,
-            )
-        )
+        photos = [query.picture for query in self.queries]
+        results = search_all(self.locator.index, self.model, photos, Request(quick=quick))
+        return [replace(result, query=replace(result.query, features={})) for result in results]
+
+    def ranks(self, results: Sequence[Result]) -> Floats:
+        """Return the rank of the first right candidate, for the queries that have a reference in range."""
+        rows = self.tag_errors(results)
+        return np.array([first_hits(np.append(row, np.inf), 25) for row in rows])[self.answerable()]
 
     def answerable(self) -> Mask:
         """Say which queries have a reference within 25 m."""
