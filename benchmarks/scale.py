@@ -227,7 +227,7 @@ class Benchmark:
             print(f"{name}: {times[name]:.2f} s, {times['plain'] / times[name]:.1f}x as fast")
 
     def commits(self) -> None:
-        """Answer one photo as the server does, while a shard of the largest index is committed every fourth time."""
+        """Answer one photo as the server does, with another shard committed before every fourth answer."""
         with TemporaryDirectory(dir=self.work) as scratch:
             folder = shutil.copytree(
                 self.folders[max(self.folders)], Path(scratch, "index"), copy_function=os.link
