@@ -97,7 +97,8 @@ class PlainScript:
         batch = torch.tensor((pixels / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).float()
         with torch.inference_mode():
             tokens = self.model(batch.permute(2, 0, 1)[None]).last_hidden_state[0]
-        return torch.nn.functional.normalize(tokens, dim=1).numpy()
+        kept = torch.cat([tokens[:1], tokens[-18 * 24 :]])  # Any registers lie between the two.
+        return torch.nn.functional.normalize(kept, dim=1).numpy()
 
     def __call__(self, photo: Path) -> None:
         """Do the work of locating a photo."""
