@@ -112,9 +112,8 @@ def _homographies(specs: tuple[ViewSpec, ...], settings: ViewSettings) -> list[F
 
     def from_rays(camera: Camera) -> Floats:
         focal, x, y = camera.focal_px, (camera.width - 1) / 2, (camera.height - 1) / 2
-        return rotation(camera.yaw_deg, camera.pitch_deg, 0) @ np.array(
-            [[focal, 0, 0], [x, y, 1], [0, -focal, 0]]
-        )
+        lens: Floats = np.array([[focal, 0, 0], [x, y, 1], [0, -focal, 0]])
+        return rotation(camera.yaw_deg, camera.pitch_deg, 0) @ lens
 
     window = from_rays(window_camera(specs, settings))
     return [np.linalg.solve(from_rays(window_camera([spec], settings)), window) for spec in specs]
