@@ -13,7 +13,7 @@ import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,6 @@ from junk import junk_records
 from streets import positions, read_records, split_streets, write_table
 
 import streetloc
-from streetloc.demo.survey import write_town
 from streetloc.evaluation.calibrate import precision
 from streetloc.evaluation.cases import Case, gather_cases, to_case
 from streetloc.evaluation.logistic import fit_weights
@@ -153,24 +152,13 @@ class Bench:
             )
         return cases
 
-    def drawn_cases(self) -> list[Case]:
-        """Return the answers for junk among junk references, and for a rendered town with exact tags."""
+    def junk_cases(self) -> list[Case]:
+        """Return the answers for junk among junk references, alone and in London."""
         junk, asked = (junk_records(self.args.work / "junk", seeds) for seeds in (range(2), range(2, 7)))
         cases = self.cases("junk-fit", lambda: self.index("junk-fit", junk), asked)
-        cases += self.cases(
+        return cases + self.cases(
             "junk-fit-whole", lambda: self.index("junk-fit-whole", junk, self.whole("london")), asked
         )
-        if self.args.views:
-            return cases
-        town = self.args.work / "town"
-        if not town.exists():
-            write_town(town, panoramas=80, photos=120, panorama_width=1600)
-        references, queries = read_records(town / "panoramas"), read_records(town / "queries.csv")
-        rendered = self.cases("town", lambda: self.index("town", references), queries)
-        return cases + [
-            replace(c, kind="whole", first_pass=c.first_pass and replace(c.first_pass, kind="whole"))
-            for c in rendered
-        ]
 
     def strangers(self, size: int | None) -> dict[str, list[Case]]:
         """Return the answers of each kind of photo from elsewhere, in a London index with junk references."""
@@ -192,22 +180,32 @@ class Bench:
             plain = self.index(f"london-{size}", real) if size else self.whole("london")
             return self.index(f"london-{size}-junk", junk, plain) if kind == "junk" else plain
 
-        def ask(index: Index, query: Query, truth: tuple[float, float], number: int) -> list[Case]:
-            away = distance_m(*truth, *index.lat_lon.T)
-            cases = []
-            for radius_m in RADII_M[:1] if self.args.views else RADII_M:
-                centres = index.lat_lon[away > ELSEWHERE_M + (radius_m or 0)]
-                if len(centres):
-                    centre = np.random.default_rng(number).choice(centres)
-                    area = radius_m and index.views_within(streetloc.Circle(*centre, radius_m))
-                    # With an area, every second photo keeps its own street in the index.
-                    hidden = None if radius_m and number % 2 else (away > ELSEWHERE_M)[index.picture_of_view]
-                    result = search(index, self.model, query, index.recipe.verify, Scope(area, hidden))
-                    cases.append(to_case(str(radius_m), result, truth))
+        def ask(
+            radii_m: Sequence[int | None], index: Index, query: Query, truth: tuple[float, float], number: int
+        ) -> list[Case]:
+            away, views = distance_m(*truth, *index.lat_lon.T), index.picture_of_view
+            cases, results = [], {}
+            for radius_m in radii_m:
+                if not len(centres := index.lat_lon[away > ELSEWHERE_M + (radius_m or 0)]):
+                    continue
+                centre = np.random.default_rng(number).choice(centres)
+                area = (distance_m(*centre, *index.lat_lon.T) <= (radius_m or np.inf))[views]
+                # With an area, every second photo keeps its own street in the index.
+                searched = (away > (-1 if radius_m and number % 2 else ELSEWHERE_M))[views]
+                key = area.tobytes(), searched.tobytes()  # In a small index, many areas hold the same images.
+                if key not in results:
+                    scope = Scope(None if area.all() else area, searched)
+                    results[key] = search(index, self.model, query, index.recipe.verify, scope)
+                cases.append(to_case(str(radius_m), results[key], truth))
             return cases
 
         return {
-            kind: self.cases(f"london-{size}-{kind}", lambda k=kind: index(k), photos, ask)
+            kind: self.cases(
+                f"london-{size}-{kind}",
+                partial(index, kind),
+                photos,
+                partial(ask, RADII_M[:1] if self.args.views or kind == "other town" else RADII_M),
+            )
             for kind, photos in kinds.items()
         }
 
@@ -217,7 +215,8 @@ class Bench:
         streets = group_streets(*np.array([(query.lat, query.lon) for query in queries]).T)
         for street in np.flatnonzero(np.bincount(streets) >= 10):
             photos = [queries[n] for n in np.flatnonzero(streets == street)]
-            own = within(self.references["london"], photos, 0, 50)
+            if not (own := within(self.references["london"], photos, 0, 50)):
+                continue
             cases += self.cases(
                 f"street-{street}", lambda s=street, o=own: self.index(f"street-{s}", o), photos
             )
@@ -250,7 +249,7 @@ def main() -> None:
 
     second_look.photo_keypoints = cache(second_look.photo_keypoints.__wrapped__)
     bench, file = Bench(args), SHIPPED / f"{Path(args.recipe).stem}.json"
-    fitting = {name: bench.fitting_cases(name) for name in SETS} | {"drawn": bench.drawn_cases()}
+    fitting = {name: bench.fitting_cases(name) for name in SETS} | {"junk": bench.junk_cases()}
     if args.write:
         weights = fit_weights([case for cases in fitting.values() for case in cases], START, STIFFNESS)
         file.write_text(json.dumps(weights, indent=1) + "\n")

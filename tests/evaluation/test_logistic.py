@@ -28,5 +28,5 @@ def test_the_chances_behind_the_cases_are_recovered():
 
 
 def test_a_feature_that_never_varies_keeps_its_prior_weight():
-    cases = [Case(c.kind, {**c.features, "panorama": 0}, c.error_m) for c in draw(200)]
-    assert fit_weights(cases, TRUE)["second_look"]["position"]["panorama"] == 1
+    cases = [Case(c.kind, {**c.features, "regularity": 0}, c.error_m) for c in draw(200)]
+    assert fit_weights(cases, TRUE)["second_look"]["position"]["regularity"] == 1

@@ -23,16 +23,18 @@ from streetloc.query.strength import match_strength
 RIGHT_WITHIN_M = 25
 SAME_PLACE_M = 50
 LOCATED_FROM = 0.9
-UNCERTAIN_FROM = 0.3
+UNCERTAIN_FROM = 0.5
 PLACE_FACTORS = {
     "scene": ("variety",),
     "match": ("strength", "keypoints"),
     "rivals": ("evidence_lead", "retrieval_lead", "keypoint_lead"),
 }
-POSITION_FACTOR = {"position": ("agreement", "regularity", "panorama")}
+POSITION_FACTOR = {"position": ("agreement", "regularity")}
 """Each factor's confidence features. Every feature is signed so that more is better."""
 _MAX_LEAD = 3
 _NEIGHBOURS = 8
+# With no rival to show that a view is commonplace, a match has to be this much stronger.
+_UNRIVALLED = 0.7
 
 Factors = Mapping[str, Mapping[str, float]]
 """For each factor, its `bias` and the weight of each of its features."""
@@ -76,12 +78,11 @@ def confidence_features(
     features = {
         # Minus the mean cosine between the photo's own features, which is high for sky, text or a bare wall.
         "variety": -10 * mean @ mean,
-        "strength": strength,
+        "strength": strength if rivals else strength - _UNRIVALLED,
         "evidence_lead": _lead(np.log([ranked.evidence + 0.5 for ranked in (best, *rivals)])),
         "retrieval_lead": _lead(np.arcsinh([10 * max(r.matches[0].similarity, 0) for r in (best, *rivals)])),
         "agreement": _agreement(np.array([ranked.score for ranked in ranking]), apart_m),
         "regularity": _regularity(lat_lon[apart_m < SAME_PLACE_M][:_NEIGHBOURS]),
-        "panorama": panorama,
     }
     if best.keypoints is not None:
         counts = [0 if ranked.keypoints is None else len(ranked.keypoints) for ranked in (best, *rivals)]
