@@ -8,6 +8,7 @@ from .archive.search import Archive as Archive
 from .archive.search import SearchResult as SearchResult
 from .archive.search import Similar as Similar
 from .areas import Circle as Circle
+from .areas import Street as Street
 from .configs.recipes import load_recipe as load_recipe
 from .download.options import DownloadOptions as DownloadOptions
 from .download.run import download_imagery as download_imagery
@@ -40,6 +41,9 @@ from .query.results import Location as Location
 from .sources.inspection import inspect as inspect
 from .sources.options import SourceOptions as SourceOptions
 from .sources.video import video_frames as video_frames
+from .tasks.claims import Verification as Verification
+from .tasks.verify import locate_with_report as locate_with_report
+from .tasks.verify import verify as verify
 from .training.cross_view import CrossViewScores as CrossViewScores
 from .training.cross_view import train_cross_view as train_cross_view
 from .training.scenes import SceneScores as SceneScores

@@ -19,6 +19,7 @@ from streetloc.cli import (
     remove,
     serve,
     train,
+    verify,
 )
 from streetloc.errors import StreetlocError
 from streetloc.escaping import safe_line
@@ -30,6 +31,7 @@ for command in (
     inspect.inspect,
     build.build,
     locate.locate,
+    verify.verify,
     evaluate.evaluate,
     calibrate.calibrate,
     info.info,

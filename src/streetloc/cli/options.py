@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from streetloc.areas import Circle
+from streetloc.areas import Area, Circle, Street, parse_area
 from streetloc.errors import InputError
 from streetloc.escaping import safe_line
 from streetloc.sources.record import Problem
@@ -25,6 +25,7 @@ class Format(StrEnum):
 
 
 IndexFolder = Annotated[Path, typer.Argument(metavar="INDEX", help="The index's folder.")]
+Indexes = Annotated[Path, typer.Argument(metavar="INDEX", help="An index, or a folder of indexes.")]
 Output = Annotated[Format, typer.Option("--format", help="json prints an object a line.")]
 Device = Annotated[
     str, typer.Option(help="auto, cpu, cuda or cuda:N; cpu:fp32, cpu:bf16 or cpu:int8 fix the precision.")
@@ -79,16 +80,15 @@ def print_summary(fields: Mapping[str, object], skipped: Sequence[Problem], outp
             typer.echo("  ... --format json lists them all")
 
 
-def parse_circle(near: str | None, radius: float | None) -> Circle | None:
+def parse_near(near: str | None, radius: float | None) -> Area | None:
     """Read --near and --radius."""
-    if near is None and radius is None:
-        return None
-    if near is None or radius is None:
+    if near is None and radius is not None:
         raise InputError("--near and --radius go together")
-    try:
-        lat, lon = map(float, near.split(","))
-    except ValueError:
-        raise InputError(
-            f"--near takes decimal degrees as LAT,LON, like 51.5074,-0.1278, not {near}"
-        ) from None
-    return Circle(lat, lon, radius)
+    return None if near is None else parse_area(near, radius)
+
+
+def parse_circle(near: str | None, radius: float | None) -> Circle | None:
+    """Read --near and --radius, where a street's name will not do."""
+    if isinstance(area := parse_near(near, radius), Street):
+        raise InputError(f"--near takes decimal degrees as LAT,LON, like 51.5074,-0.1278, not {near}")
+    return area

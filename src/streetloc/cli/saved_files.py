@@ -23,6 +23,9 @@ def _saved_as(kind: str, suffix: str, description: str) -> Any:
 Explain = Annotated[
     Path | None, _saved_as("picture", ".png", "Save one photo beside its best match, with the inliers.")
 ]
+AnswerReport = Annotated[
+    Path | None, _saved_as("report", ".html", "Save the answers and their evidence as one page.")
+]
 Report = Annotated[
     Path | None, _saved_as("report", ".html", "Save curves, an error map and the worst failures.")
 ]

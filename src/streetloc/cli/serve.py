@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import streetloc
-from streetloc.cli.options import Device, IndexFolder
+from streetloc.cli.options import Device, Indexes
 from streetloc.web.basemap import Basemap
 
 
 def serve(
-    index: IndexFolder,
+    index: Indexes,
     host: Annotated[str, typer.Option(help="An address beyond loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Annotated[

@@ -31,6 +31,7 @@ ORIGIN = (41.0, -35.0)
 _SPACING_M = 7.0
 _PANORAMAS_PER_PASS = 17
 _MAST_M, _EYE_M = 2.5, 1.6
+_STREETS = ("South Street", "East Street", "North Street", "West Street")
 _MAX_AIMS = 8
 _MAX_THREADS = 4
 
@@ -143,13 +144,15 @@ def _write_roads(path: Path, town: Town) -> None:
     lines = [
         [_lat_lon(street.site.at(x, 0).origin)[::-1] for x in (0, street.length_m)] for street in town.streets
     ]
+    # Each corner's two dead ends carry on the street that starts there, and the one that ends there.
+    names = [*_STREETS, *(_STREETS[corner - back] for corner in range(4) for back in (0, 1))]
     features = [
         {
             "type": "Feature",
-            "properties": {"highway": "residential"},
+            "properties": {"highway": "residential", "name": name},
             "geometry": {"type": "LineString", "coordinates": line},
         }
-        for line in lines
+        for line, name in zip(lines, names, strict=True)
     ]
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}), encoding="utf-8")
 

@@ -67,6 +67,7 @@ def calibrate(
 
     Without `queries`, its own images are asked, each among those of other days, or of other folders.
     """
+    read_manifest(Path(index))  # In a folder of indexes, each is calibrated by itself.
     locator = Locator(index, device=device)
     opened = locator.index
     references = [opened.record(picture) for picture in range(len(opened.lat_lon))]

@@ -99,7 +99,7 @@ class _Judge:
         own = Request(MAX_RANK, quick=quick).settings(self.index)
         self.settings = [replace(own, grid=math.isqrt(count)) for count in regions] or [own]
         self.network = self.model.network, self.index.recipe.views, flat_scales(self.index)
-        self.shard_bytes = info(self.index.folder).shard_bytes
+        self.shard_bytes = sum(info(own.folder).shard_bytes for own in self.index.districts)
         self.references = KDTree(to_xyz(*self.index.lat_lon.T))
 
     def score(self, truth: Record, query: Query) -> list[Outcome]:

@@ -62,7 +62,8 @@ def gather(index: Index, query: Query, ranked: Ranked) -> Evidence:
 
 
 def _features_seen(query: Query, camera: Camera, settings: ViewSettings) -> Floats:
-    features = next(iter(query.features.values()))
+    if not (features := next(iter(query.features.values()), None)):
+        return np.empty((0, 2))  # Photos that are located together do not keep them.
     turns = {
         frame: float(turn_deg(camera.yaw_deg, window_camera([frame], settings).yaw_deg)) for frame in features
     }

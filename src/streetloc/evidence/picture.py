@@ -1,5 +1,6 @@
 """The evidence picture: a photo beside its best match."""
 
+import textwrap
 from pathlib import Path
 from typing import Unpack
 
@@ -12,7 +13,7 @@ from streetloc.errors import InputError
 from streetloc.escaping import safe_line
 from streetloc.evidence.figures import drawing, encode
 from streetloc.evidence.gather import KEPT_COLOUR, Evidence, gather
-from streetloc.evidence.views import camera_view, whole_view
+from streetloc.evidence.views import MOVED, camera_view, whole_view
 from streetloc.index_build.index import Index
 from streetloc.outputs import check_output, save_output
 from streetloc.pipeline.answers import to_location
@@ -75,8 +76,8 @@ def draw(index: Index, picture: Picture, result: Result, grid: int, kind: str) -
 def _show(axes: Axes, pixels: Pixels | None, left: float, width: float, height: float) -> None:
     if pixels is None:
         pixels = np.full((1, 1, 3), 70, np.uint8)
-        note = "The source image has gone or changed"
-        axes.text(left + width / 2, 30, note, ha="center", color="white", size=11, zorder=5)
+        note = textwrap.fill(MOVED, 34)
+        axes.text(left + width / 2, 16, note, ha="center", va="top", color="white", size=11, zorder=5)
     axes.imshow(pixels, extent=(left, left + width, height, 0), aspect="auto")
 
 
@@ -104,7 +105,7 @@ def _describe_answer(location: Location) -> str:
         return "Not found in this index"
     verdict = "Located at" if location.status == "located" else "Unsure; perhaps"
     facing = "" if location.heading is None else f", facing {round(location.heading) % 360}°"
-    return f"{verdict} {location.lat:.6f}, {location.lon:.6f}{facing} (confidence {location.confidence:.2f})"
+    return f"{verdict} {safe_line(location.place)}{facing} (confidence {location.confidence:.2f})"
 
 
 def _describe_match(location: Location) -> str:

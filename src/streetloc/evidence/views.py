@@ -15,6 +15,7 @@ from streetloc.preprocessing.stitching import load_pixels
 from streetloc.sources.fingerprints import is_unchanged
 from streetloc.sources.record import Picture, Record
 
+MOVED = "The source image has moved or changed. `streetloc relink INDEX FOLDER` finds moved images."
 _MAX_WIDTH, _MAX_HEIGHT = 1000, 600
 
 

@@ -43,16 +43,28 @@ class Index:
         self.encoder = Encoder(self.recipe, read_arrays(folder, manifest.fit))
         previous = previous if previous and previous.manifest.fit == manifest.fit else None
         known = dict(zip(previous.manifest.shards, previous.shards, strict=True)) if previous else {}
-        self.shards: list[Shard] = [known.get(file) or Shard(folder / file.name) for file in manifest.shards]
+        self._number([known.get(file) or Shard(folder / file.name) for file in manifest.shards])
         cells = folder / manifest.cells if manifest.cells else None
         self.lists: Lists = self.encoder.retriever.open(
             self.shards, cells, previous.lists if previous else None
         )
+
+    def _number(self, shards: list[Shard]) -> None:
+        self.shards = shards
         self.lat_lon = np.concatenate([shard.lat_lon for shard in self.shards])
         self._first_pictures = np.cumsum([0, *(len(shard.lat_lon) for shard in self.shards)])
         counts = np.concatenate([shard.view_counts for shard in self.shards])
         self.picture_of_view = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         self._first_views = np.cumsum(counts) - counts
+
+    @property
+    def districts(self) -> list["Index"]:
+        """The parts that each have a fit of their own. Only a folder of indexes has several."""
+        return [self]
+
+    def holder(self, _picture: int, /) -> "Index":
+        """Return the district that a picture is in."""
+        return self
 
     def record(self, picture: int) -> Record:
         """Return the record of a picture, by its number across the shards."""

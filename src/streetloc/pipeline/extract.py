@@ -57,7 +57,7 @@ class QueryModel:
 
     def __init__(self, index: Index, device: str, cache: Path | None = None) -> None:
         self.device, self.network, self._cache = device, network_of(index), cache
-        self._stored = index.recipe, index.folder, index.manifest
+        self._stored = index.recipe, index.districts[0].folder, index.manifest
         self._extractors: dict[bool, Extractor] = {}
         self._loading = threading.Lock()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from streetloc.index_build.batch import Item
-from streetloc.index_build.files import from_arrays, read_arrays
+from streetloc.index_build.files import read_arrays
 from streetloc.pipeline.plan import Plan
 from streetloc.pipeline.worker import Runner
 from streetloc.pipeline.writer import Writer, draw_sample, in_draw_order
@@ -28,7 +28,7 @@ class Outcome:
 
 def carry_out(plan: Plan, writer: Writer, runner: Starter) -> Outcome:
     """Bring the index up to date with the plan. `runner` is called only if some picture needs the network."""
-    roads = from_arrays(Roads, read_arrays(writer.store.folder, writer.manifest.roads))
+    roads = Roads(**stored) if (stored := read_arrays(writer.store.folder, writer.manifest.roads)) else None
     if plan.revised:
         if None in plan.revised.values() and plan.candidates:
             runner()  # A missing model must not cost the index the pictures that it was to replace.

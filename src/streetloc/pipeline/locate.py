@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from streetloc.arrays import Mask
+from streetloc.city.districts import merge_matches, split_views
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Index
 from streetloc.pipeline.extract import Query
@@ -15,7 +16,7 @@ from streetloc.query.ranking import Ranked, rank
 from streetloc.query.second_look import look_again
 from streetloc.query.shortlist import Hit, shortlist
 from streetloc.query.together import rank_together
-from streetloc.query.verification import match, verify
+from streetloc.query.verification import Match, match, verify
 from streetloc.stopwatch import Stopwatch
 from streetloc.workers import ordered_map
 
@@ -66,12 +67,11 @@ def locate(
 ) -> Result:
     """Estimate where a photo was taken. If it is `alone`, the second look may use every core."""
     timed = Stopwatch()
-    with timed("filter"):
-        windows = describe_query(query.features, index.encoder, index.recipe, query.fov_deg)
-    with timed("shortlist"):
-        hits = [_shortlist(index, window, settings.matched, scope) for window in windows]
-    with timed("match"):
-        matches = [match(index, *pair, settings) for pair in zip(windows, hits, strict=True)]
+    scopes = map(Scope, split_views(index, scope.area), split_views(index, scope.searched))
+    found = [
+        _match(own, query, settings, part, timed) for own, part in zip(index.districts, scopes, strict=True)
+    ]
+    matches = merge_matches(index, found, settings.matched, scope.area)
     with timed("verify"):
         ranking = rank([verify(own, settings, scope.area) for own in matches], index.lat_lon, settings)
     with timed("estimate"):
@@ -90,7 +90,8 @@ def conclude(index: Index, query: Query, overall: Sequence[Ranked], scope: Scope
         pose = estimate_pose(index, ranking, query.views)
         verified = ranking[0].matches[0].inliers.any()
         features = confidence_features(index, ranking[0], overall, pose) if verified else {}
-        return Estimate(pose, features, confidence(features, calibration_of(index).weights))
+        weights = calibration_of(index.holder(ranking[0].picture)).weights
+        return Estimate(pose, features, confidence(features, weights))
 
     inside = [ranked for ranked in overall if scope.area is None or scope.area[ranked.matches[0].view]]
     beaten = overall and (not inside or inside[0] is not overall[0])
@@ -104,6 +105,18 @@ def join(index: Index, results: Sequence[Result]) -> list[Result]:
         return list(results)
     rankings = rank_together([result.overall for result in results], index.lat_lon)
     return [conclude(index, r.query, ranking, r.scope) for r, ranking in zip(results, rankings, strict=True)]
+
+
+def _match(
+    index: Index, query: Query, settings: VerifySettings, scope: Scope, timed: Stopwatch
+) -> list[list[Match]]:
+    """Return the shortlist's matches with each window of the query: the steps that depend on an index's fit."""
+    with timed("filter"):
+        windows = describe_query(query.features, index.encoder, index.recipe, query.fov_deg)
+    with timed("shortlist"):
+        hits = [_shortlist(index, window, settings.matched, scope) for window in windows]
+    with timed("match"):
+        return [match(index, *pair, settings) for pair in zip(windows, hits, strict=True)]
 
 
 def _look_again(index: Index, first: Result, count: int, *, alone: bool) -> Result:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from streetloc.areas import Circle
+from streetloc.areas import Area, parse_area
+from streetloc.city.streets import views_in
 from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
 from streetloc.index_build.index import Index
@@ -25,13 +26,14 @@ _MIN_GAINS = {"mirroring": 20}
 class Request:
     """The options of a search.
 
-    `top` candidates are listed, from the area `near`. `panorama` says what kind of picture it is, where its tags
+    `top` candidates are listed, from the area or the named street `near`.
+    `panorama` says what kind of picture it is, where its tags
     and pixels would mislead. `crop` is the part to locate: left, top, right and bottom as fractions. `quick`
     gives the first pass's answer, with no second look and nothing undone.
     """
 
     top: int = 5
-    near: Circle | None = None
+    near: Area | str | None = None
     panorama: bool | None = None
     crop: Edges | None = None
     quick: bool = False
@@ -40,6 +42,11 @@ class Request:
         check_top(self.top)
         if self.crop is not None:
             check_crop(self.crop)
+
+    @property
+    def area(self) -> Area | None:
+        """The area to search in."""
+        return parse_area(self.near, None) if isinstance(self.near, str) else self.near
 
     def settings(self, index: Index) -> VerifySettings:
         """Return the index's settings, with a shortlist that is long enough for `top` distinct pictures."""
@@ -53,7 +60,7 @@ class Options(TypedDict, total=False):
     """`Request`'s fields as keywords."""
 
     top: int
-    near: Circle | None
+    near: Area | str | None
     panorama: bool | None
     crop: Edges | None
     quick: bool
@@ -64,7 +71,7 @@ def search_all(
 ) -> Iterator[Result]:
     """Yield each photo's result in order. One photo has all the cores; several have one each."""
     settings, alone = request.settings(index), len(photos) == 1
-    scope = Scope(index.views_within(request.near) if request.near else None)
+    scope = Scope(views_in(index, request.area) if request.area else None)
 
     def work(batch: Sequence[Photo]) -> list[Result]:
         queries = extract(index, model, batch, alone=alone, panorama=request.panorama, crop=request.crop)

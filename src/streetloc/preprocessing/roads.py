@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from streetloc.arrays import Floats, Ints
+from streetloc.areas import MAX_NAME
+from streetloc.arrays import Bytes, Floats, Ints
 from streetloc.errors import InputError
 
 MAX_FILE_BYTES = 2 * 10**9
 _NOT_ROADS = frozenset({"abandoned", "corridor", "elevator", "platform", "proposed", "razed"})
 _ROAD_LAYER = re.compile("road|street|highway|edges|^lines$", re.IGNORECASE)
+_TAGS = ("highway", "layer", "bridge", "tunnel", "name")
+_NAME_COLUMNS = ("name", "fullname", "name1", "street", "street_name")
 _GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 
 _Line = tuple[Floats, Mapping[str, Any]]
@@ -27,13 +30,19 @@ _Line = tuple[Floats, Mapping[str, Any]]
 class Roads:
     """Polylines: road `i` has the vertices `offsets[i]:offsets[i + 1]` of `lat` and `lon`, two or more.
 
-    `level[i]` is 0 on the ground, positive on a bridge and negative in a tunnel.
+    `level[i]` is 0 on the ground, positive on a bridge and negative in a tunnel. `names` is UTF-8, with a line
+    for each road; an index of format 1 has none.
     """
 
     lat: Floats
     lon: Floats
     offsets: Ints
     level: Ints
+    names: Bytes = field(default_factory=lambda: np.zeros(0, np.uint8))
+
+    def name_list(self) -> list[str]:
+        """Return each road's name, which may be empty. Semicolons part several."""
+        return self.names.tobytes().decode().split("\n") if self.names.size else [""] * len(self.level)
 
 
 def read_roads(path: Path) -> Roads:
@@ -45,7 +54,7 @@ def read_roads(path: Path) -> Roads:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: over {MAX_FILE_BYTES // 10**9} GB; cut out your area first")
         lines = [
-            (np.ascontiguousarray(points, float), _level(tags))
+            (np.ascontiguousarray(points, float), _level(tags), _name(tags))
             for points, tags in read(path)
             if len(points) > 1 and str(tags.get("highway")) not in _NOT_ROADS
         ]
@@ -57,11 +66,21 @@ def read_roads(path: Path) -> Roads:
         raise InputError(f"{path}: cannot read roads: {' '.join(str(error).split())[:200]}") from error
     if not lines:
         raise InputError(f"{path}: holds no roads")
-    lon, lat = np.concatenate([points for points, _ in lines]).T.copy()
+    lon, lat = np.concatenate([line[0] for line in lines]).T.copy()
     if not ((np.abs(lat) <= 90) & (np.abs(lon) <= 360)).all():
         raise InputError(f"{path}: coordinates are not longitude and latitude; save the file as EPSG:4326")
-    offsets = np.cumsum([0, *(len(points) for points, _ in lines)])
-    return Roads(lat, lon, offsets, np.array([level for _, level in lines], np.int8))
+    offsets = np.cumsum([0, *(len(line[0]) for line in lines)])
+    names = np.frombuffer("\n".join(line[2] for line in lines).encode(errors="replace"), np.uint8)
+    return Roads(lat, lon, offsets, np.array([line[1] for line in lines], np.int8), names)
+
+
+def _name(tags: Mapping[str, Any]) -> str:
+    name = next(filter(None, (tags.get(key) or tags.get(key.upper()) for key in _NAME_COLUMNS)), "")
+    # OSMnx gives merged ways a list of names, and saves that as Python prints it.
+    if isinstance(name, str) and name.startswith("["):
+        name = [single or double for single, double in re.findall(r"""'([^']*)'|"([^"]*)\"""", name)] or name
+    text = ";".join(map(str, name)) if isinstance(name, list) else str(name)
+    return "" if text in ("nan", "None") else " ".join(text.split())[:MAX_NAME]
 
 
 def _level(tags: Mapping[str, Any]) -> int:
@@ -96,7 +115,7 @@ def _read_osm(path: Path) -> Iterator[_Line]:
             osmium.apply(nodes, locations)
         for way in ways.with_filter(locations):
             assert isinstance(way, osmium.osm.Way)
-            tags = {key: way.tags.get(key) for key in ("highway", "layer", "bridge", "tunnel")}
+            tags = {key: way.tags.get(key) for key in _TAGS}
             places = (drawn().get(n.ref, n.location) if n.ref < 0 else n.location for n in way.nodes)
             # An extract lacks the nodes beyond its edge.
             for known, run in groupby(places, osmium.osm.Location.valid):
@@ -119,7 +138,7 @@ def _read_graphml(path: Path) -> Iterator[_Line]:
             if kind == "node":
                 nodes[element.get("id")] = float(data["x"]), float(data["y"])
             elif kind == "edge":
-                tags = {key: data.get(key) for key in ("highway", "layer", "bridge", "tunnel")}
+                tags = {key: data.get(key) for key in _TAGS}
                 edges.append((element.get("source"), element.get("target"), data.get("geometry"), tags))
             else:
                 crs = data.get("crs")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from streetloc.escaping import safe_cell, safe_line, safe_text
@@ -26,7 +27,7 @@ def as_text(locations: Iterable[Location]) -> Iterator[str]:
         if location.lat is not None and location.lon is not None:
             verdict = "located at" if location.status == "located" else "uncertain, perhaps"
             facing = "" if location.heading is None else f", facing {round(location.heading) % 360}°"
-            place = f"{location.lat:.6f}, {location.lon:.6f}"
+            place = str(location.place)
             if location.status == "located":
                 place += f" ± {location.error_radius_m:.0f} m"
             if location.confidence is not None:
@@ -49,9 +50,11 @@ def as_json(locations: Iterable[Location]) -> Iterator[str]:
 
 def as_csv(locations: Iterable[Location]) -> Iterator[str]:
     """Write one row a photo, with its best candidate. Excel needs the byte order mark to read UTF-8."""
-    yield f"\ufeff{','.join(_flatten(Location('', 'error')))}\n"
-    for location in locations:
-        yield _csv_line(_flatten(location).values())
+    rows = map(_flatten, locations)
+    first = list(islice(rows, 1))
+    yield f"\ufeff{','.join(first[0] if first else _flatten(Location('', 'error')))}\n"
+    for row in chain(first, rows):
+        yield _csv_line(row.values())
 
 
 def as_geojson(locations: Iterable[Location], *, track: bool = False) -> Iterator[str]:
@@ -88,9 +91,10 @@ WRITERS: dict[str, Callable[[Iterable[Location]], Iterator[str]]] = {
 def _flatten(location: Location) -> dict[str, Any]:
     fields = location.to_dict()
     best: dict[str, Any] = next(iter(fields.pop("candidates")), {})
-    note = fields.pop("note")
+    # Columns are only ever added at the end, since spreadsheets refer to them by position.
+    last = {name: fields.pop(name) for name in list(fields)[list(fields).index("note") :]}
     del fields["area_images"], fields["better_outside"], fields["undone"]
-    return fields | {f"match_{name}": best.get(name) for name in _MATCH_FIELDS} | {"note": note}
+    return fields | {f"match_{name}": best.get(name) for name in _MATCH_FIELDS} | last
 
 
 def _csv_line(cells: Iterable[object]) -> str:

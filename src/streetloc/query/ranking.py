@@ -7,6 +7,7 @@ import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.configs.settings import VerifySettings
+from streetloc.features.local import padded
 from streetloc.geodesy import to_xyz
 from streetloc.query.verification import Match
 
@@ -34,7 +35,7 @@ def rank(
     """Rank distinct pictures. Scores are in standard deviations of the shortlist."""
     found: dict[int, list[tuple[float, float, Match]]] = {}
     for matches in filter(None, matches_by_window):
-        by_feature = np.array([match.evidence(settings) for match in matches], np.float32)
+        by_feature = padded([match.evidence(settings) for match in matches])
         evidence, similarity = by_feature.sum(1), np.array([match.similarity for match in matches])
         scores = _standardize(np.sqrt(evidence)) + settings.shortlist_weight * _standardize(similarity)
         if settings.place_weight:

@@ -23,7 +23,7 @@ def match_strength(index: Index, match: Match, *, panorama: bool) -> float:
     features than a photo does, so the margins of two scales add up there.
     """
     query, window = match.query, match.window
-    decoded = index.encoder.decode(window.codes, len(window.points))
+    decoded = index.holder(window.picture).encoder.decode(window.codes, len(window.points))
     similarity = unit(decoded) @ query.descriptors.T
     if not similarity.size:
         return 0

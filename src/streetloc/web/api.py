@@ -1,36 +1,30 @@
 """The routes under /api."""
 
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated, Any, Literal
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response, Security
+from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, Field
 
-from streetloc.areas import Circle
-from streetloc.errors import InputError, StreetlocError
+from streetloc.areas import MAX_NAME
+from streetloc.city.streets import streets_of
+from streetloc.errors import StreetlocError
 from streetloc.index_build.index import Index
-from streetloc.index_build.summary import info
-from streetloc.pipeline.answers import to_location
-from streetloc.pipeline.locate import Result
-from streetloc.pipeline.search import Request as SearchRequest
-from streetloc.preprocessing.crops import parse_crop
 from streetloc.query.formats import WRITERS
-from streetloc.query.results import MAX_TOP, Location
-from streetloc.sources.decode import open_picture
+from streetloc.query.results import Location
 from streetloc.sources.record import Picture
+from streetloc.tasks.claims import Verification
+from streetloc.tasks.findings import Finding
 from streetloc.web import coverage, limits, uploads
 from streetloc.web.basemap import Basemap
 from streetloc.web.batches import Batcher
 from streetloc.web.explanation import explanation
 from streetloc.web.guard import json_response, refusal
 from streetloc.web.live import LiveIndex
-from streetloc.workers import cores
+from streetloc.web.options import ClaimedSearch, ExplainedSearch, Search
+from streetloc.web.photos import PhotoHandler
 
-_Writer = Callable[[Index, Picture, Result, int], object]
 _MEDIA_TYPES = {"csv": "text/csv", "geojson": "application/geo+json"}
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"description": f"The upload is over {limits.MAX_UPLOAD_BYTES // 10**6} MB."},
@@ -40,69 +34,38 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-class Search(BaseModel, extra="forbid"):
-    """The options of a search."""
-
-    top: int = Field(5, ge=1, le=MAX_TOP, description="How many candidates to list.")
-    lat: float | None = Field(None, description="The latitude of the centre of an area to search in.")
-    lon: float | None = Field(None, description="Its longitude.")
-    radius: float | None = Field(None, description="Its radius in metres.")
-    crop: str | None = Field(None, description="LEFT,TOP,RIGHT,BOTTOM, as fractions of the upright photo.")
-    panorama: bool | None = Field(
-        None, description="Whether it is a panorama; by default its tags and pixels say."
-    )
-    quick: bool = Field(False, description="Give the first pass's answer, with no second look.")
-
-    def area(self) -> Circle | None:
-        """Return the area to search in, if there is one."""
-        given = [value for value in (self.lat, self.lon, self.radius) if value is not None]
-        if len(given) not in (0, 3):
-            raise InputError("lat, lon and radius go together")
-        return Circle(*given) if given else None
-
-
-class ExplainedSearch(Search):
-    """The options of a search with evidence."""
-
-    top: int = Field(5, ge=1, le=limits.MAX_EXPLAINED, description="How many candidates to explain.")
-
-
-def photo_routes(batcher: Batcher) -> APIRouter:
-    """Return the routes that take a photo."""
-    router = _router()
-    # A large picture takes hundreds of megabytes to decode.
-    decoders = CapacityLimiter(cores())
-
-    async def answer(request: Request, search: Search, write: _Writer) -> Response:
-        edges = None if search.crop is None else parse_crop(search.crop)
-        asked = SearchRequest(search.top, search.area(), crop=edges, quick=search.quick)
-        with batcher.place():
-            name, content = await uploads.read_upload(request)
-
-            try:
-                read = partial(open_picture, name, content, panorama=search.panorama)
-                picture = await to_thread.run_sync(read, limiter=decoders)
-            except InputError as error:
-                return json_response(Location(str(name), "error", error=str(error)).to_dict(), 422)
-            index, result = await batcher.locate(picture, asked)
-            if result.query.error:
-                return json_response(_location(index, picture, result, search.top), 422)
-            parts = index, picture, result, search.top
-            return json_response(await to_thread.run_sync(write, *parts, limiter=decoders))
+def photo_routes(live: LiveIndex, batcher: Batcher) -> APIRouter:
+    """Return the routes that take photos."""
+    router, handler = _router(), PhotoHandler(live, batcher)
 
     @router.post("/locate", response_model=Location, responses=_REFUSALS, openapi_extra=uploads.OPENAPI)
     async def locate(request: Request, search: Annotated[Search, Query()]) -> Response:
         """Say where a photo was taken, as `streetloc locate --format json` does."""
-        return await answer(request, search, _location)
+        return await handler.answer(request, search, _answer)
+
+    @router.post("/verify", response_model=Verification, responses=_REFUSALS, openapi_extra=uploads.OPENAPI)
+    async def verify(request: Request, search: Annotated[ClaimedSearch, Query()]) -> Response:
+        """Check that a photo was taken `at` a place, as `streetloc verify --format json` does."""
+        return await handler.answer(request, search, _answer)
 
     @router.post("/explain", responses=_REFUSALS, openapi_extra=uploads.OPENAPI)
     async def explain(request: Request, search: Annotated[ExplainedSearch, Query()]) -> Response:
         """Return the `location` together with each candidate's view, inliers and features."""
-        return await answer(request, search, explanation)
+        return await handler.answer(request, search, explanation)
+
+    @router.post("/report", response_class=HTMLResponse, responses=_REFUSALS, openapi_extra=uploads.OPENAPI)
+    async def report(request: Request, search: Annotated[Search, Query()]) -> Response:
+        """Return the page that `--report` saves, for one photo or several. With `at`, it gives verdicts."""
+        return await handler.report(request, search)
 
     @router.post("/export/{kind}", max_body_size=limits.MAX_EXPORT_BYTES)
-    def export(kind: Literal["csv", "geojson"], locations: list[Location]) -> Response:
+    def export(kind: Literal["csv", "geojson"], answers: list[Verification]) -> Response:
         """Turn a list of answers into the command line's CSV or GeoJSON."""
+        locations = (
+            answers
+            if any(one.claim for one in answers)
+            else [Location(**one.location_fields()) for one in answers]
+        )
         return Response("".join(WRITERS[kind](locations)), media_type=_MEDIA_TYPES[kind])
 
     return router
@@ -115,9 +78,20 @@ def index_routes(live: LiveIndex, batcher: Batcher, basemap: Basemap) -> APIRout
     @router.get("/index")
     def index() -> Response:
         """Describe the index as `streetloc info` does. `commit` changes whenever the index does."""
-        current = live.current()[0]
         server = {"basemap": asdict(basemap), "max_upload_bytes": limits.MAX_UPLOAD_BYTES}
-        return json_response(asdict(info(current.folder)) | {"commit": coverage.commit_id(current)} | server)
+        return json_response(coverage.summary(live.current()[0]) | server)
+
+    @router.get("/streets")
+    def streets(q: Annotated[str, Query(max_length=MAX_NAME)] = "") -> Response:
+        """List the names of the streets that hold the text `q`, or else resemble it."""
+        return json_response(streets_of(live.current()[0]).suggest(q, limits.MAX_SUGGESTED))
+
+    @router.get("/street")
+    def street(name: Annotated[str, Query(max_length=MAX_NAME)]) -> Response:
+        """Return a street's `name` as the road file spells it, and its `lines` of latitudes and longitudes."""
+        known = streets_of(live.current()[0])
+        spelled, roads = known.find(name)
+        return json_response({"name": spelled, "lines": [known.line(road).tolist() for road in roads]})
 
     @router.get("/coverage/{part}", response_class=Response)
     def index_coverage(part: Literal["places", "roads"]) -> Response:
@@ -142,5 +116,5 @@ def _router() -> APIRouter:
     return APIRouter(prefix="/api", dependencies=[Security(HTTPBearer(auto_error=False))])
 
 
-def _location(index: Index, _: Picture, result: Result, top: int) -> object:
-    return to_location(index, result, top).to_dict()
+def _answer(_index: Index, _picture: Picture, finding: Finding) -> object:
+    return finding.answer.to_dict()

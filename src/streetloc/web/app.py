@@ -35,7 +35,7 @@ def create_app(locator: Locator, token: str | None, basemap: Basemap) -> ASGIApp
     )
     live = LiveIndex(locator.index, locator.model)
     batcher = Batcher(live)
-    app.include_router(photo_routes(batcher))
+    app.include_router(photo_routes(live, batcher))
     app.include_router(index_routes(live, batcher, basemap))
     app.mount("/leaflet", StaticFiles(packages=[("xstatic.pkg.leaflet", "data")]))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))

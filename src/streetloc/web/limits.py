@@ -8,4 +8,7 @@ MAX_WAITING = 32
 MAX_BATCH = 16
 MAX_EXPLAINED = 10
 """Candidates with evidence in one answer. Each costs the decoding of a source image."""
+MAX_REPORTED = 24
+"""Photos in one report."""
+MAX_SUGGESTED = 20
 MIN_TOKEN_LENGTH = 16

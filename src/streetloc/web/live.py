@@ -4,8 +4,8 @@ import threading
 
 import numpy as np
 
-from streetloc.index_build.index import Index, read_index
-from streetloc.index_build.manifest import read_manifest
+from streetloc.city.districts import open_index
+from streetloc.index_build.index import Index
 from streetloc.pipeline.extract import QueryModel, network_of
 
 
@@ -20,8 +20,7 @@ class LiveIndex:
         """Raise `StoreError` if the last commit is unusable: an older one could show images since removed."""
         with self._lock:
             index, model = self._current
-            if read_manifest(index.folder) != index.manifest:
-                index = read_index(index.folder, index)
+            if (index := open_index(index.folder, index)) is not self._current[0]:
                 if network_of(index) != model.network:
                     model = _loaded(QueryModel(index, model.device))
                 self._current = index, model

@@ -1,0 +1,1 @@
+"""What lies around an index: the names of its streets, and the other districts of its city."""
