@@ -162,7 +162,7 @@ class Bench:
 
     def strangers(self, size: int | None) -> dict[str, list[Case]]:
         """Return the answers of each kind of photo from elsewhere, in a London index with junk references."""
-        real = around(self.references["london"], draw(self.queries["london"], 1, size or 0)[0], size)
+        real = around(self.references["london"], draw(self.queries["london"], 1, 1 + (size or 0))[0], size)
         junk, count = junk_records(self.args.work / "junk", range(7, 8)), 100 if self.args.views else 200
         town = [Record("", "", open_picture(Path(p)), 0, 0) for p in list_photos([self.args.other_town])]
         panoramas = draw(read_records(self.args.panoramas), count // 3) + draw(

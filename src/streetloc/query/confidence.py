@@ -33,8 +33,8 @@ POSITION_FACTOR = {"position": ("agreement", "regularity")}
 """Each factor's confidence features. Every feature is signed so that more is better."""
 _MAX_LEAD = 3
 _NEIGHBOURS = 8
-# With no rival to show that a view is commonplace, a match has to be this much stronger.
-_UNRIVALLED = 0.7
+# With too few rivals to show that a view is commonplace, a match has to be up to this much stronger.
+_UNRIVALLED, _ENOUGH_RIVALS = 1.2, 30
 
 Factors = Mapping[str, Mapping[str, float]]
 """For each factor, its `bias` and the weight of each of its features."""
@@ -78,7 +78,7 @@ def confidence_features(
     features = {
         # Minus the mean cosine between the photo's own features, which is high for sky, text or a bare wall.
         "variety": -10 * mean @ mean,
-        "strength": strength if rivals else strength - _UNRIVALLED,
+        "strength": strength - _UNRIVALLED * max(1 - len(rivals) / _ENOUGH_RIVALS, 0),
         "evidence_lead": _lead(np.log([ranked.evidence + 0.5 for ranked in (best, *rivals)])),
         "retrieval_lead": _lead(np.arcsinh([10 * max(r.matches[0].similarity, 0) for r in (best, *rivals)])),
         "agreement": _agreement(np.array([ranked.score for ranked in ranking]), apart_m),
