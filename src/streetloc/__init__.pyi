@@ -23,6 +23,7 @@ from .evaluation.evaluate import compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.recipes import build_each as build_each
 from .evaluation.report import Evaluation as Evaluation
+from .evaluation.rows import write_rows as write_rows
 from .evidence.picture import explain as explain
 from .evidence.report import write_report as write_report
 from .index_build.check import CheckReport as CheckReport
@@ -42,6 +43,18 @@ from .sources.inspection import inspect as inspect
 from .sources.options import SourceOptions as SourceOptions
 from .sources.video import video_frames as video_frames
 from .tasks.claims import Verification as Verification
+from .tasks.descriptors import Descriptors as Descriptors
+from .tasks.descriptors import describe as describe
+from .tasks.descriptors import save_descriptors as save_descriptors
+from .tasks.geotag import Geotag as Geotag
+from .tasks.geotag import geotag as geotag
+from .tasks.links import RelinkSummary as RelinkSummary
+from .tasks.links import relink as relink
+from .tasks.links import share as share
+from .tasks.scoring import Scores as Scores
+from .tasks.scoring import evaluate_shortlist as evaluate_shortlist
+from .tasks.scoring import score_descriptors as score_descriptors
+from .tasks.scoring import score_rankings as score_rankings
 from .tasks.verify import locate_with_report as locate_with_report
 from .tasks.verify import verify as verify
 from .training.cross_view import CrossViewScores as CrossViewScores

@@ -25,6 +25,8 @@ _UNMARKED = {
     "archive": rb'"axes":.*"codes":',
     "classifier": rb'"bias":.*"weight":.*"about":',
     "checkpoint": rb'"momentum\.0":',
+    # CSV has no place for a mark.
+    "table of photos": rb"\A\xef\xbb\xbfphoto,photo_id,true_lat,true_lon,answerable,rank,[^\n]*method\n",
 }
 
 

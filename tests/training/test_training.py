@@ -3,12 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 import streetloc
 from streetloc.demo.light import NOON
 from streetloc.demo.scene import Scene
 from streetloc.demo.town import Town
+from streetloc.features.backbones import BACKBONES
+from streetloc.features.trained_filter import check_classifier
 from streetloc.features.weights import SHIPPED
 from streetloc.preprocessing.projection import Camera
 from streetloc.training.attention import train_attention
@@ -58,6 +60,14 @@ def test_a_classifier_learns_from_a_users_masks_and_serves_a_recipe(scenes, town
         streetloc.ModelError, match="not a classifier that was trained on this recipe's features"
     ):
         streetloc.build(tmp_path / "other", town.queries, recipe=other)
+
+    plain = replace(fitting, features=replace(fitting.features, model="facebook/dinov2-small"))
+    with pytest.raises(streetloc.ModelError, match="but on facebook/dinov2-with-registers-small, block 11"):
+        streetloc.build(tmp_path / "plain", town.queries, recipe=plain)
+    save_file({name: array for name, array in load_file(out).items() if name != "about"}, out)
+    with pytest.raises(streetloc.ModelError, match=r"an older backbone.*train classifier"):
+        streetloc.build(tmp_path / "unrecorded", town.queries, recipe=fitting)
+    check_classifier(plain, BACKBONES[plain.features.model].sha256)
 
 
 def test_attention_learns_to_tell_places_apart(town, tmp_path):

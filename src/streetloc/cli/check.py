@@ -24,6 +24,8 @@ def check(index: IndexFolder, output: Output = Format.TEXT) -> None:
                 f"to repair: {report.remedy}" if report.remedy else f"all {report.files} files are sound"
             )
         )
+        if report.note:
+            typer.echo(safe_line(report.note))
     raise typer.Exit(0 if report.ok else 1)
 
 

@@ -29,3 +29,5 @@ AnswerReport = Annotated[
 Report = Annotated[
     Path | None, _saved_as("report", ".html", "Save curves, an error map and the worst failures.")
 ]
+Rows = Annotated[Path | None, _saved_as("table of photos", ".csv", "Save a row for each photo.")]
+DescriptorFile = Annotated[Path, _saved_as("file of descriptors", ".npz", "The file to save.")]

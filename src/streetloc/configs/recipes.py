@@ -18,6 +18,9 @@ from streetloc.errors import InputError
 MAX_FILE_BYTES = 64 * 1024
 _SHIPPED = Path(__file__).parent
 
+FILE_KEYS = frozenset({"model", "head", "global_model", "classifier"})
+"""The settings that may name a file or folder."""
+
 
 def recipe_names() -> list[str]:
     """List the recipes that ship with the package."""
@@ -116,7 +119,7 @@ def _merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _anchor_paths(changes: dict[str, Any], folder: Path) -> None:
     """Make the files that a recipe names relative to it, and not to the working directory."""
     for section in filter(lambda value: isinstance(value, dict), changes.values()):
-        for key in section.keys() & {"model", "head", "global_model", "classifier"}:
+        for key in section.keys() & FILE_KEYS:
             if (named := folder / str(section[key])).exists():
                 section[key] = str(named.resolve())
 

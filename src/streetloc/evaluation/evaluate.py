@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +11,21 @@ from scipy.spatial import KDTree
 from streetloc.arrays import Floats
 from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
-from streetloc.evaluation.measures import MAX_RANK, first_hits
+from streetloc.evaluation.measures import MAX_RANK, check_radius, first_hits
+from streetloc.evaluation.protocols import Protocol, choose_protocol
 from streetloc.evaluation.report import Evaluation, Outcome, figures
 from streetloc.geodesy import distance_m, to_xyz, turn_deg
 from streetloc.index_build.summary import info
 from streetloc.pipeline.answers import to_location
 from streetloc.pipeline.extract import Query, extract, flat_scales
-from streetloc.pipeline.locate import EVERYWHERE, Result
+from streetloc.pipeline.locate import EVERYWHERE, Result, Scope
 from streetloc.pipeline.locator import Locator
 from streetloc.pipeline.search import Request, search
 from streetloc.progress import Progress, silent
 from streetloc.query.ranking import rank_by_region
 from streetloc.sources.options import SourceOptions
 from streetloc.sources.record import Problem, Record
-from streetloc.sources.scan import scan
+from streetloc.sources.scan import Sources, scan
 from streetloc.workers import batched, ordered_map
 
 _SAME_SPOT_M = 0.05
@@ -33,42 +33,53 @@ _SAME_SPOT_M = 0.05
 
 def evaluate(
     index: Path | str,
-    queries: Path | str,
+    queries: Sources,
     *,
     radius_m: float = 25,
     quick: bool = False,
+    subtask: str | None = None,
     device: str = "auto",
     options: SourceOptions | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Score one index on a folder or table of photos with known positions."""
     return compare(
-        [index], queries, radius_m=radius_m, quick=quick, device=device, options=options, progress=progress
+        [index],
+        queries,
+        radius_m=radius_m,
+        quick=quick,
+        subtask=subtask,
+        device=device,
+        options=options,
+        progress=progress,
     )[0]
 
 
 def compare(
     indexes: Sequence[Path | str],
-    queries: Path | str,
+    queries: Sources,
     *,
     regions: Sequence[int] = (),
     radius_m: float = 25,
     quick: bool = False,
+    subtask: str | None = None,
     device: str = "auto",
     options: SourceOptions | None = None,
     progress: Progress = silent,
 ) -> list[Evaluation]:
     """Score each index, once for each number of `regions` (1, 4 or 9; by default its recipe's own).
 
-    Indexes that share a network run it once on each photo.
+    Indexes that share a network run it once on each photo. `subtask` is one of raw MSLS's.
     """
-    if not 0 < radius_m < math.inf:
-        raise InputError(f"the radius must be above 0 metres, not {radius_m}")
+    check_radius(radius_m)
     if not set(regions) <= {1, 4, 9}:
         raise InputError("the number of regions must be 1, 4 or 9")
     judges = [_Judge(Locator(index, device=device), regions, radius_m, quick) for index in indexes]
     found = list(scan(queries, options))
-    truths = [item for item in found if isinstance(item, Record)]
+    protocol = choose_protocol(found, set.intersection(*(set(judge.ids) for judge in judges)), subtask)
+    truths = protocol.queries
+    for judge in judges:
+        judge.follow(protocol)
 
     def work(batch: list[Record]) -> list[list[list[Outcome]]]:
         extracted: dict[object, list[Query]] = {}
@@ -85,7 +96,9 @@ def compare(
         first = next((f": {item.path}: {item.detail}" for item in found if isinstance(item, Problem)), "")
         raise InputError(f"{queries} holds no readable photo with a position{first}")
     return [
-        judge.report(settings, [row[j][s] for row in rows], len(found) - len(rows), judges)
+        judge.report(
+            settings, [row[j][s] for row in rows], protocol.skipped + len(truths) - len(rows), judges
+        )
         for j, judge in enumerate(judges)
         for s, settings in enumerate(judge.settings)
     ]
@@ -100,13 +113,22 @@ class _Judge:
         self.settings = [replace(own, grid=math.isqrt(count)) for count in regions] or [own]
         self.network = self.model.network, self.index.recipe.views, flat_scales(self.index)
         self.shard_bytes = sum(info(own.folder).shard_bytes for own in self.index.districts)
-        self.references = KDTree(to_xyz(*self.index.lat_lon.T))
+        records = map(self.index.record, range(len(self.index.lat_lon)))
+        self.ids, fingerprints = zip(*((record.id, record.fingerprint) for record in records), strict=True)
+        self._fingerprints = set(fingerprints)
+
+    def follow(self, protocol: Protocol) -> None:
+        self.protocol, self.scope = protocol, EVERYWHERE
+        self.references = KDTree(to_xyz(*protocol.places(self.index.lat_lon).T))
+        if protocol.database is not None:
+            admitted = np.array([key in protocol.database for key in self.ids])
+            self.scope = Scope(searched=admitted[self.index.picture_of_view])
 
     def score(self, truth: Record, query: Query) -> list[Outcome]:
         if query.error:
             return []
         return [
-            self._outcome(truth, search(self.index, self.model, query, own, EVERYWHERE), own)
+            self._outcome(truth, search(self.index, self.model, query, own, self.scope), own)
             for own in self.settings
         ]
 
@@ -128,6 +150,8 @@ class _Judge:
             else None,
             features=sum(int(shard.starts("xy")[-1]) for shard in self.index.shards),
             outcomes=outcomes,
+            protocol=self.protocol.name,
+            missing_references=len(set(self.protocol.database or ()) - set(self.ids)),
             **figures(outcomes, self.radius_m),  # type: ignore[arg-type]
         )
 
@@ -154,7 +178,3 @@ class _Judge:
         """Spot the same file, or a copy of it at another size, which has the very same position."""
         apart, _ = self.references.query(to_xyz(truth.lat, truth.lon))
         return truth.fingerprint in self._fingerprints or bool(apart < _SAME_SPOT_M)
-
-    @cached_property
-    def _fingerprints(self) -> set[str]:
-        return {self.index.record(picture).fingerprint for picture in range(len(self.index.lat_lon))}

@@ -1,8 +1,12 @@
 """Measures of a set of answers, each taking plain arrays."""
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 
 from streetloc.arrays import Floats, Ints, Mask
+from streetloc.errors import InputError
 from streetloc.geodesy import to_xyz
 
 MAX_RANK = 25
@@ -11,17 +15,21 @@ _RESAMPLES = 2000
 _MIN_STREETS = 8
 
 
+def check_radius(radius_m: float) -> None:
+    """Refuse a radius within which nothing, or everything, is right."""
+    if not 0 < radius_m < math.inf:
+        raise InputError(f"the radius must be above 0 metres, not {radius_m}")
+
+
 def first_hits(distances_m: Floats, radius_m: float) -> Floats:
     """Return the rank, from 1, of each row's first candidate within the radius; infinite where there is none."""
     near = distances_m <= radius_m
     return np.where(near.any(-1), near.argmax(-1) + 1, np.inf)
 
 
-def recall_curve(ranks: Floats) -> dict[int, float]:
-    """Return Recall@1..25 in percent."""
-    return (
-        {n: round(100 * float(np.mean(ranks <= n)), 2) for n in range(1, MAX_RANK + 1)} if len(ranks) else {}
-    )
+def recall_curve(ranks: Floats, at: Iterable[int] = range(1, MAX_RANK + 1)) -> dict[int, float]:
+    """Return Recall@N in percent."""
+    return {n: round(100 * float(np.mean(ranks <= n)), 2) for n in at} if len(ranks) else {}
 
 
 def group_streets(lat: Floats, lon: Floats) -> Ints:

@@ -1,12 +1,13 @@
 """Turning the outcome of each photo into one index's figures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.evaluation import measures
+from streetloc.evaluation.rows import truth_cells
 from streetloc.query.results import Location
 from streetloc.sources.record import Record
 
@@ -55,6 +56,26 @@ class Evaluation:
     features: int
     filter_rate: float | None
     outcomes: list[Outcome] = field(repr=False)
+    protocol: str = "all"
+    missing_references: int = 0
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        """Yield a row for each photo. What is unknown is None."""
+        for outcome in self.outcomes:
+            found, best = outcome.location, next(iter(outcome.location.candidates), None)
+            errors = {
+                name: getattr(outcome, name) for name in ("error_m", "tag_error_m", "heading_error_deg")
+            }
+            yield {
+                **truth_cells(outcome.truth, answerable=outcome.answerable, rank=outcome.rank),
+                **{name: getattr(found, name) for name in ("status", "confidence", "lat", "lon", "heading")},
+                **{name: round(value, 2) if np.isfinite(value) else None for name, value in errors.items()},
+                "match_id": best and best.id,
+                "match_path": best and best.path,
+                "ms": round(1000 * sum(outcome.seconds.values()), 1),
+                "regions": self.regions,
+                "method": self.index,
+            }
 
     def to_dict(self) -> dict[str, object]:
         """Return the object that `--format json` prints: everything but the outcomes."""

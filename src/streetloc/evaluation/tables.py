@@ -30,6 +30,7 @@ def _column(result: Evaluation) -> dict[str, str]:
     cells: dict[str, object] = {
         "Recipe": safe_line(result.recipe),
         "Regions": result.regions,
+        "Protocol": result.protocol,
         "Queries": result.queries,
         f"  with no reference within {result.radius_m:g} m": result.unanswerable,
         "Skipped: unreadable or no position": result.skipped,

@@ -1,5 +1,6 @@
 """Finding the damaged and missing files of an index."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,17 +8,23 @@ from pathlib import Path
 from streetloc.errors import StoreError
 from streetloc.index_build.files import is_sound
 from streetloc.index_build.manifest import DRAFT, Manifest, on_latest, read_manifest
+from streetloc.index_build.shards import Shard
 from streetloc.progress import Progress, silent
 from streetloc.workers import ordered_map
 
 
 @dataclass(frozen=True)
 class CheckReport:
-    """`damaged` maps a file's name in the index to what is wrong, and `remedy` says what to do next."""
+    """`damaged` maps a file's name in the index to what is wrong, and `remedy` says what to do next.
+
+    `moved_images` counts the source images that are not where they were. The index answers without them.
+    """
 
     files: int
     damaged: dict[str, str]
     remedy: str | None
+    moved_images: int = 0
+    note: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -38,7 +45,14 @@ def check(index: Path | str, *, progress: Progress = silent) -> CheckReport:
             raise StoreError("a writer has replaced the manifest")
         steps = filter(None, [f"`streetloc repair {folder}`", rebuild_command(folder, manifest, damaged)])
         remedy = f"restore these files from a copy, or run {' and then '.join(steps)}"
-        return CheckReport(len(names), damaged, remedy if damaged else None)
+        sound = (Shard(folder / file.name) for file in manifest.shards if file.name not in damaged)
+        pictures = (item.record.picture for shard in sound for item in shard.items())
+        moved = [picture.label for picture in pictures if not all(map(os.path.isfile, picture.files))]
+        note = moved and (
+            f"{len(moved):,} source images have moved or gone, such as {moved[0]}. Evidence and second looks "
+            f"need them; run `streetloc relink {folder} FOLDER`"
+        )
+        return CheckReport(len(names), damaged, remedy if damaged else None, len(moved), note or None)
 
     return on_latest(folder, examine)
 

@@ -17,6 +17,7 @@ from streetloc.configs.settings import Recipe
 from streetloc.errors import InputError, StoreError
 from streetloc.features.global_descriptors import global_descriptor
 from streetloc.features.runtime import check_device_name, choose_device, usable_gpus
+from streetloc.features.trained_filter import check_classifier
 from streetloc.features.weights import Weights, find_weights
 from streetloc.index_build.files import to_arrays
 from streetloc.index_build.index import stored_weights
@@ -95,6 +96,8 @@ def build(
     with _runners(device, ray, feature_cache) as start, writing(Path(index)) as store:
         thinning = {"spacing_m": spacing_m, "roads": network and store.add("roads", network)}
         writer = _begin(store, wanted, thinning, refit, progress)
+        if not writer.manifest.frozen:
+            check_classifier(writer.recipe, writer.manifest.backbone_sha256)
         held, indexed = [] if shrink else _at_stake(writer), writer.records(writer.manifest.shards)
         tagged = progress(found, "Reading tags")
         plan = plan_build(tagged, indexed, writer.manifest, writer.recipe.views, exclusive=refit)

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -49,10 +49,14 @@ def as_json(locations: Iterable[Location]) -> Iterator[str]:
 
 
 def as_csv(locations: Iterable[Location]) -> Iterator[str]:
-    """Write one row a photo, with its best candidate. Excel needs the byte order mark to read UTF-8."""
-    rows = map(_flatten, locations)
+    """Write one row a photo, with its best candidate."""
+    return csv_table(map(_flatten, locations), _flatten(Location("", "error")))
+
+
+def csv_table(rows: Iterator[Mapping[str, object]], if_empty: Iterable[str] = ()) -> Iterator[str]:
+    """Write rows under the first one's keys. Excel needs the byte order mark to read UTF-8."""
     first = list(islice(rows, 1))
-    yield f"\ufeff{','.join(first[0] if first else _flatten(Location('', 'error')))}\n"
+    yield f"\ufeff{','.join(first[0] if first else if_empty)}\n"
     for row in chain(first, rows):
         yield _csv_line(row.values())
 

@@ -9,8 +9,7 @@ from streetloc.sources.record import Picture, Record
 
 def picture_fingerprint(picture: Picture) -> str:
     """Return the `fingerprint` that a scan gives a picture's record, or raise `InputError`."""
-    tiles = [path for column in zip(*picture.tiles, strict=True) for path in column]
-    content = fingerprint(tiles or [face for face in picture.faces if face] or [picture.path])
+    content = fingerprint(picture.files)
     if picture.time_s is None:
         return content
     return hashlib.sha256(f"{content} {picture.time_s:.6f}".encode()).hexdigest()[:16]

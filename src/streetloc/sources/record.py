@@ -41,6 +41,12 @@ class Picture:
     focal_px: float | None = field(default=None, compare=False)
 
     @property
+    def files(self) -> list[Path]:
+        """The files that hold the pixels, with tiles by column."""
+        tiles = [path for column in zip(*self.tiles, strict=True) for path in column]
+        return tiles or [face for face in self.faces if face] or [self.path]
+
+    @property
     def label(self) -> str:
         """The path, with a frame's time as a media fragment: `drive.mp4#t=12.35`."""
         return str(self.path) if self.time_s is None else f"{self.path}#t={self.time_s:.2f}"

@@ -15,6 +15,8 @@ from streetloc.errors import InputError
 from streetloc.features.building_filter import MAX_TRAINING_FEATURES, fit_filter
 from streetloc.features.extraction import load_extractor
 from streetloc.features.segmenter import CLASSES, Segmenter, is_wanted, label_at
+from streetloc.features.trained_filter import features_facts
+from streetloc.features.weights import find_weights
 from streetloc.index_build.files import to_arrays
 from streetloc.outputs import check_output
 from streetloc.preprocessing.views import load_views
@@ -68,7 +70,12 @@ def train_classifier(
     started = time.perf_counter()
     trained = fit_filter(found.descriptors, found.wanted, settings.filter)
     seconds, gamma = time.perf_counter() - started, float(trained.svm.gamma[0])
-    save_tensors(out, _KIND, to_arrays(trained))
+    save_tensors(
+        out,
+        _KIND,
+        to_arrays(trained),
+        **features_facts(settings, find_weights(settings.features).backbone_sha256),
+    )
     guesses = np.zeros_like(found.wanted)
     for fit, test in progress(
         GroupKFold(_FOLDS).split(found.wanted, groups=found.images), "Validating", _FOLDS
