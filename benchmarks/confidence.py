@@ -144,7 +144,7 @@ class Bench:
         """Return a set's answers in its whole index, and in small ones that are fitted to their few images."""
         queries = self.tuning if name == "london" else self.queries[name]
         cases = self.cases(f"{name}-fit", lambda: self.whole(name), queries, gather_cases)
-        for size in (1, 10) if self.args.views else (1, 3, 10, 30):
+        for size in (10,) if self.args.views else (1, 3, 10, 30):
             few = around(self.references[name], draw(queries, 1, size)[0], size)
             photos = draw(within(queries, few, 0, 25), 40) + draw(within(queries, few, 120, np.inf), 40)
             cases += self.cases(
@@ -251,12 +251,15 @@ def main() -> None:
     bench, file = Bench(args), SHIPPED / f"{Path(args.recipe).stem}.json"
     fitting = {name: bench.fitting_cases(name) for name in SETS} | {"junk": bench.junk_cases()}
     if args.write:
-        weights = fit_weights([case for cases in fitting.values() for case in cases], START, STIFFNESS)
+        # Cut-down sets give too few cases to start afresh, and DINOv2's sizes behave alike.
+        alike = args.views and streetloc.load_recipe(args.recipe).features.kind == "dinov2"
+        prior = (json.loads((SHIPPED / "default.json").read_text()), 1) if alike else (START, STIFFNESS)
+        weights = fit_weights([case for cases in fitting.values() for case in cases], *prior)
         file.write_text(json.dumps(weights, indent=1) + "\n")
     weights = json.loads(file.read_text())
     held_aside = bench.cases("london", lambda: bench.whole("london"), bench.queries["london"], gather_cases)
     print("London's held-aside streets, by the shipped fit:", describe(held_aside, weights))
-    for name in SETS:
+    for name in () if args.views else SETS:
         others = [case for other, cases in fitting.items() if other != name for case in cases]
         own = held_aside if name == "london" else fitting[name]
         print(
@@ -266,7 +269,7 @@ def main() -> None:
         streets = [replace(case, kind="whole") for case in bench.single_streets()]
         print("Each street in an index of its own:", describe(streets, weights))
     print("\nPercent located of photos from elsewhere, with no area and then one of 15, 50 and 300 m")
-    for size in (1, 10, None) if args.views else SIZES:
+    for size in (10, None) if args.views else SIZES:
         found = bench.strangers(size)
         cells = []
         for kind, cases in found.items():

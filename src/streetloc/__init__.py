@@ -17,5 +17,5 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 if sys.platform == "darwin":
     os.environ.update(OMP_NUM_THREADS="1", KMP_DUPLICATE_LIB_OK="TRUE")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
