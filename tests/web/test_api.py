@@ -3,6 +3,7 @@ import io
 import json
 import tempfile
 
+import jsonschema
 import numpy as np
 import pytest
 from PIL import Image
@@ -95,7 +96,8 @@ def test_an_upload_over_the_limit_is_refused_with_or_without_a_length(serve, loc
     request = client.build_request("POST", "/api/locate", files={"photo": ("a.jpg", bytes(20_000))})
     headers = {"Content-Type": request.headers["Content-Type"]}
     for content in (request.read(), iter([request.read()])):
-        assert client.post("/api/locate", content=content, headers=headers).status_code == 413
+        refused = client.post("/api/locate", content=content, headers=headers)
+        assert (refused.status_code, list(refused.json())) == (413, ["error"])
     assert client.get("/api/health").json() == {"status": "ok", "waiting": 0}
 
 
@@ -132,3 +134,25 @@ def test_coverage_holds_the_places_and_the_road_file(client, town, town_index):
     assert len(places) == client.get("/api/index").json()["images"] == streetloc.info(town_index).images
     lines = [feature["geometry"]["coordinates"] for feature in json.loads(town.roads.read_text())["features"]]
     np.testing.assert_allclose(roads[:, ::-1], np.concatenate([[*line, [np.nan] * 2] for line in lines]))
+
+
+def test_the_schema_describes_the_real_answers_and_refusals(client, photo):
+    schema = client.get("/openapi.json").json()
+
+    def check(answer, method):
+        described = schema["paths"][answer.url.path][method]["responses"][str(answer.status_code)]
+        body = described["content"]["application/json"]["schema"]
+        jsonschema.validate(answer.json(), body | {"components": schema["components"]})
+        return set(schema["components"]["schemas"][body["$ref"].rpartition("/")[2]]["properties"])
+
+    for answer, method in (
+        (client.post("/api/explain?at=North Street", files=photo), "post"),
+        (client.post("/api/locate?top=0", files=photo), "post"),
+        (client.get("/api/index"), "get"),
+        (client.get("/api/place?name=41,-35"), "get"),
+        (client.get("/api/place?name=Nowhere"), "get"),
+    ):
+        assert check(answer, method) == set(answer.json())
+    routes = {path: next(iter(methods.values())) for path, methods in schema["paths"].items()}
+    assert [path for path, route in routes.items() if "401" not in route["responses"]] == ["/api/health"]
+    assert "HTTPValidationError" not in schema["components"]["schemas"]

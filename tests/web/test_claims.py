@@ -13,7 +13,7 @@ def test_a_verdict_is_that_of_the_python_interface(client, locator, photo, town_
 
 def test_streets_are_listed_drawn_and_searched(client, photo):
     assert client.get("/api/streets", params={"q": "th"}).json() == ["North Street", "South Street"]
-    assert len(client.get("/api/street", params={"name": "east st"}).json()["lines"]) == 3
+    assert len(client.get("/api/place", params={"name": "east st"}).json()["lines"]) == 3
     near = client.post("/api/locate", params={"near": "East Street", "radius": 3}, files=photo).json()
     assert 0 < near["area_images"] < 9
     for route, name in ("locate", "near"), ("verify", "at"), ("report", "at"):

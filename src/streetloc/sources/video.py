@@ -1,5 +1,6 @@
 """Decoding a video's frames."""
 
+import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,17 +77,19 @@ class Video:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[Video]:
-    """Yield a video, and raise `UnusableError` for what goes wrong in reading it."""
+def open_video(path: Path, data: bytes | None = None) -> Iterator[Video]:
+    """Yield a video, or `data` in its place, and raise `UnusableError` for what goes wrong in reading it."""
     import av
 
-    with open_file(path, max_bytes=MAX_VIDEO_BYTES):
+    with open_file(path, data, max_bytes=MAX_VIDEO_BYTES):
         pass
     try:
         # An absolute path cannot be taken for an address.
         with (
             enough_memory(path),
-            av.open(str(path.absolute()), options=_OPTIONS) as container,
+            av.open(
+                str(path.absolute()) if data is None else io.BytesIO(data), "r", options=_OPTIONS
+            ) as container,
         ):
             stream = container.streams.best("video")
             if not (isinstance(stream, av.VideoStream) and stream.cctx):
@@ -106,10 +109,10 @@ def to_jpeg(frame: "VideoFrame", size: tuple[int, int]) -> bytes:
     )
 
 
-def video_frames(path: Path | str, every_s: float = 1.0) -> Iterator[Picture]:
+def video_frames(path: Path | str, every_s: float = 1.0, *, data: bytes | None = None) -> Iterator[Picture]:
     """Yield an upright flat frame for each `every_s` seconds, named like `walk.mp4#t=12.0`."""
     due_s = 0.0
-    with open_video(Path(path)) as video:
+    with open_video(Path(path), data) as video:
         for time_s, frame in video.frames():
             if time_s + 1e-3 >= due_s:
                 due_s, size = time_s + every_s, video.upright_size(frame, _MAX_QUERY_PIXELS)

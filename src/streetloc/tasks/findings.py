@@ -40,12 +40,24 @@ def find_all(
     """Yield each photo's finding in order."""
     index = locator.index
     found = (examine(index, r, request, claim) for r in search_all(index, locator.model, photos, request))
-    if not together:
-        yield from found
-        return
-    lean = [(without_features(f.result), _leader(f.at_claim or f.result)) for f in found]
-    for joined, (_, at_claim) in zip(join(index, [own for own, _ in lean]), lean, strict=True):
-        yield _conclude(index, joined, at_claim if claim and claim.views.any() else None, request, claim)
+    yield from join_findings(index, list(map(lean, found)), request, claim) if together else found
+
+
+def lean(finding: Finding) -> Finding:
+    """Drop what neither joining nor a report needs, which is most of a finding's memory."""
+    at_claim = finding.at_claim and _leader(finding.at_claim)
+    return Finding(finding.answer, without_features(finding.result), at_claim)
+
+
+def join_findings(
+    index: Index, findings: Sequence[Finding], request: Request, claim: Claim | None
+) -> list[Finding]:
+    """Answer again for consecutive photos, by their joint evidence."""
+    covered = claim and claim.views.any()
+    return [
+        _conclude(index, joined, (own.at_claim or _leader(own.result)) if covered else None, request, claim)
+        for joined, own in zip(join(index, [own.result for own in findings]), findings, strict=True)
+    ]
 
 
 def _leader(result: Result) -> Result:

@@ -61,11 +61,14 @@ class Report:
         self.answers.append(finding.answer)
         name, picture = finding.answer.photo, finding.result.query.picture
         video = name.rpartition("#t=")[0]
-        source = video if is_video(video) else name
+        # The name of a photo that came as bytes is only a label, and is never opened.
+        source = video if is_video(video) and not isinstance(photo, bytes) else name
         held = photo if isinstance(photo, Picture) else None if isinstance(photo, Path | str) else picture
-        content = photo if isinstance(photo, bytes) else held and held.data
+        content = photo if isinstance(photo, bytes) else held.data if held else None
         digest = (
-            hashlib.sha256(content).hexdigest() if content and source == name else self._file_hash(source)
+            hashlib.sha256(content).hexdigest()
+            if content is not None and source == name
+            else self._file_hash(source)
         )
         self._hashes[Path(source).name, digest] = None
         if picture and len(self.answers) in self._chosen:

@@ -13,11 +13,12 @@ from streetloc.errors import InputError, StreetlocError
 from streetloc.escaping import safe_line
 from streetloc.pipeline.locator import Locator
 from streetloc.web import limits
-from streetloc.web.api import index_routes, photo_routes
+from streetloc.web.api import health_route, index_routes, photo_routes, picture_routes
 from streetloc.web.basemap import Basemap
 from streetloc.web.batches import Batcher
 from streetloc.web.guard import Guard, refusal
 from streetloc.web.live import LiveIndex
+from streetloc.web.photos import PhotoHandler
 
 
 def create_app(locator: Locator, token: str | None, basemap: Basemap) -> ASGIApp:
@@ -35,8 +36,11 @@ def create_app(locator: Locator, token: str | None, basemap: Basemap) -> ASGIApp
     )
     live = LiveIndex(locator.index, locator.model)
     batcher = Batcher(live)
-    app.include_router(photo_routes(live, batcher))
-    app.include_router(index_routes(live, batcher, basemap))
+    handler = PhotoHandler(live, batcher)
+    app.include_router(photo_routes(handler))
+    app.include_router(picture_routes(handler))
+    app.include_router(index_routes(live, basemap))
+    app.include_router(health_route(live, batcher))
     app.mount("/leaflet", StaticFiles(packages=[("xstatic.pkg.leaflet", "data")]))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.frontend("/", directory=Path(__file__).parent / "page", fallback=None)

@@ -4,11 +4,18 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from streetloc.web.limits import MAX_EXPORT_BYTES, MAX_UPLOAD_BYTES
+
+_TOO_LARGE = (
+    f"an upload may hold {MAX_UPLOAD_BYTES // 10**6} MB, and an export {MAX_EXPORT_BYTES // 10**6} MB"
+)
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data: {}; "
@@ -18,7 +25,12 @@ _POLICY = (
 
 def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """Answer in ASCII like the command line, which also carries file names that are not valid Unicode."""
-    return Response(json.dumps(content), status, headers, "application/json")
+    return Response(json.dumps(content, default=_as_object), status, headers, "application/json")
+
+
+def _as_object(instance: Any) -> dict[str, Any]:
+    # `asdict` would copy every point of the evidence.
+    return {part.name: getattr(instance, part.name) for part in fields(instance)}
 
 
 def refusal(status: int, reason: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -41,14 +53,24 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Pass a request on or refuse it."""
+        too_large = False
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
+        async def send_in_our_form(message: Message) -> None:
+            # Starlette's limit on bodies answers in plain text.
+            nonlocal too_large
+            if message.get("status") == 413:
+                too_large = True
+                await refusal(413, _TOO_LARGE)(scope, receive, send_guarded)
+            elif not too_large:
+                await send_guarded(message)
+
         refused = self._check(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refused or self._app)(scope, receive, send_guarded)
+        await (refused or self._app)(scope, receive, send_in_our_form)
 
     def _check(self, path: str, headers: Headers) -> Response | None:
         host, is_api = headers.get("host", ""), path.startswith("/api/")

@@ -61,3 +61,9 @@ class ExplainedSearch(Search):
     """The options of a search with evidence."""
 
     top: int = Field(5, ge=1, le=limits.MAX_EXPLAINED, description="How many candidates to explain.")
+
+
+class ReportedSearch(Search):
+    """The options of a report."""
+
+    together: bool = Field(False, description="Locate the photos, or a video, by their joint evidence.")

@@ -1,47 +1,50 @@
 // The page's controls, joined to what they do.
 
-import { call } from "./api.js";
-import { watchArea } from "./area.js";
+import { showAnswer } from "./answer.js";
+import { showScope, watchArea } from "./area.js";
+import { companions, current, forgetCase, photos, remove, restoreCase, undoRemoval, update } from "./case.js";
+import { changed, onChange } from "./changes.js";
 import { askForCrop } from "./crop.js";
-import { $, html, notify } from "./dom.js";
+import { $, ask, notify } from "./dom.js";
+import { exportAnswers, exportReport, offerExports, reportOn, saving } from "./exports.js";
 import { refreshIndex } from "./index.js";
-import { addPhotos, current, locate, photos, removeCurrent } from "./photos.js";
+import { watchIntake } from "./intake.js";
+import { inListOrder, showList } from "./list.js";
+import { showOthers } from "./marks.js";
+import { follow, needsRetry, retry } from "./queue.js";
+import { askForGroup } from "./together.js";
 
-$("choose").onclick = () => $("files").click();
-$("files").onchange = ({ target }) => {
-  addPhotos(target.files);
-  target.value = "";
-};
-addEventListener("paste", ({ clipboardData }) => addPhotos(clipboardData.files));
-for (const type of ["dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
-    event.preventDefault();
-    $("drop").classList.toggle("over", type === "dragover");
-    if (type === "drop") addPhotos(event.dataTransfer.files);
-  });
-}
-
-$("retry").onclick = () => locate(current);
-$("kind").onclick = () => locate(Object.assign(current, { panorama: !current.answer.panorama, crop: null }));
-$("remove").onclick = removeCurrent;
+$("retry").onclick = () => retry(current);
+$("retry-all").onclick = () => photos.filter(needsRetry).forEach(retry);
+$("kind").onclick = () => update(current, { panorama: !current.result.answer.panorama, crop: null });
 $("crop").onclick = async () => {
   const photo = current;
-  const crop = await askForCrop(photo.whole, photo.crop);
-  if (crop !== photo.crop) locate(Object.assign(photo, { crop }));
+  update(photo, { crop: await askForCrop(photo.whole, photo.crop) });
 };
-watchArea(() => current && locate(current));
+$("together").onclick = askForGroup;
+$("apart").onclick = () => companions(current).forEach((photo) => update(photo, { group: null }));
 
-for (const button of document.querySelectorAll("[data-export]")) {
-  button.onclick = () => download(button.dataset.export).catch((error) => notify(error.message));
-}
+$("remove").onclick = ({ detail: clicks }) => {
+  if (clicks > 1) return;
+  const order = inListOrder();
+  const number = order.indexOf(current);
+  remove(current, order[number + 1] ?? order[number - 1] ?? null);
+  queueMicrotask(() => $("undo").focus({ preventScroll: true }));
+};
+$("undo").onclick = undoRemoval;
+$("forget").onclick = async () => (await ask($("forgetter"))) && forgetCase();
+$("dismiss").onclick = () => notify("");
 
-async function download(kind) {
-  const body = JSON.stringify(photos.map((photo) => photo.location));
-  const response = await call(`export/${kind}`, { method: "POST", headers: { "Content-Type": "application/json" }, body });
-  const href = URL.createObjectURL(await response.blob());
-  html("a", { href, download: `locations.${kind}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+for (const button of document.querySelectorAll("[data-export]")) button.onclick = saving(() => exportAnswers(button.dataset.export));
+$("report-all").onclick = saving(() => exportReport(photos));
+$("report-one").onclick = saving(() => reportOn(current));
 
-document.addEventListener("visibilitychange", () => document.hidden || refreshIndex());
+await restoreCase();
+onChange(() => {
+  for (const step of [follow, showList, showScope, showAnswer, showOthers, offerExports]) step();
+});
+watchIntake();
+watchArea();
+document.body.classList.remove("starting");
+changed();
 refreshIndex();

@@ -1,62 +1,71 @@
-// Choosing a circle to search in: by dragging, or from the map's view, which a keyboard can move.
+// The search area or claim on the map, and choosing a circle: by dragging, or from the view, which a keyboard can move.
 
+import { scope, setScope } from "./case.js";
+import { whenDifferent } from "./changes.js";
 import { $ } from "./dom.js";
 import { onDrag } from "./drag.js";
-import { map } from "./map.js";
-import { distance } from "./words.js";
+import { frame, map } from "./map.js";
+import { askForPlace } from "./place.js";
+import { within } from "./words.js";
 
-const MIN_DRAG_PX = 8;
-const circle = L.circle([0, 0], { radius: 1, className: "area", interactive: false });
+const MIN_DRAG_PX = 12;
+const LOOK = { className: "area", interactive: false };
+const shape = L.featureGroup().addTo(map);
 let stopDrawing = null;
 
-/** `{ lat, lon, radius }`, or null for the whole index. */
-export let area = null;
+export const showScope = () => refresh(scope, Boolean(stopDrawing));
 
-export function watchArea(changed) {
-  function settle(chosen) {
-    const before = area;
-    stopDrawing?.();
-    stopDrawing = null;
-    area = chosen;
-    refresh();
-    $(area ? "area-clear" : "area-start").focus({ preventScroll: true });
-    if (area !== before) changed();
-  }
-
+export function watchArea() {
   $("area-start").onclick = () => {
-    stopDrawing = onDrag($("map"), (first, latest, isOver) => {
+    stopDrawing = onDrag($("map"), (first, latest, phase) => {
       const [centre, edge] = [first, latest].map((event) => map.mouseEventToContainerPoint(event));
-      if (centre.distanceTo(edge) >= MIN_DRAG_PX && isOver) settle(between(centre, edge));
-      else draw(isOver ? null : between(centre, edge));
+      if (phase === "done" && centre.distanceTo(edge) >= MIN_DRAG_PX) settle(circle(centre, edge));
+      else draw(phase === "moving" ? circle(centre, edge) : scope);
     });
-    refresh();
+    showScope();
     $("area-view").focus({ preventScroll: true });
   };
-  $("area-view").onclick = () => {
-    const centre = map.getSize().divideBy(2);
-    settle(between(centre, centre.add([0.95 * Math.min(centre.x, centre.y), 0])));
-  };
-  $("area-clear").onclick = () => settle(null);
-  addEventListener("keydown", ({ key }) => key === "Escape" && stopDrawing && settle(null));
+  $("area-view").onclick = () => settle(circle(map.getSize().divideBy(2), [0, 0]), { reveal: true });
+  $("area-name").onclick = () => name("near");
+  $("claim").onclick = () => name("at");
+  $("area-cancel").onclick = () => settle(scope);
+  $("area-clear").onclick = $("everywhere").onclick = () => settle(null);
+  addEventListener("keydown", ({ key }) => key === "Escape" && stopDrawing && settle(scope));
 }
 
-function between(...points) {
-  const [centre, edge] = points.map((point) => map.containerPointToLatLng(point).wrap());
-  return { lat: centre.lat, lon: centre.lng, radius: centre.distanceTo(edge) };
+async function name(use) {
+  const place = await askForPlace(use);
+  if (place) settle(place, { reveal: true });
 }
 
-function draw(shape) {
-  if (shape) circle.setLatLng([shape.lat, shape.lon]).setRadius(shape.radius).addTo(map);
-  else circle.remove();
+function settle(chosen, { reveal = false } = {}) {
+  stopDrawing?.();
+  stopDrawing = null;
+  setScope(chosen);
+  showScope();
+  if (reveal) frame(shape.getBounds());
+  $(chosen ? "area-clear" : "area-start").focus({ preventScroll: true });
 }
 
-function refresh() {
-  const drawing = Boolean(stopDrawing);
-  draw(area);
+function circle(...points) {
+  const [centre, edge] = points.map((point) => map.containerPointToLatLng(point));
+  const { lat, lng } = centre.wrap();
+  const radius = Math.max(Math.ceil(centre.distanceTo(edge)), 1);
+  return { use: "near", name: `${lat.toFixed(6)},${lng.toFixed(6)}`, centre: [lat, lng], radius_m: radius };
+}
+
+function draw(place) {
+  shape.clearLayers();
+  if (place?.centre) L.circle(place.centre, { ...LOOK, radius: place.radius_m }).addTo(shape);
+  else if (place) L.polyline(place.lines, { ...LOOK, className: "named-street" }).addTo(shape);
+}
+
+const refresh = whenDifferent((place, drawing) => {
+  draw(place);
   map.dragging[drawing ? "disable" : "enable"]();
   $("map").classList.toggle("drawing", drawing);
-  $("area-help").hidden = $("area-view").hidden = !drawing;
-  $("area-start").hidden = drawing || Boolean(area);
-  $("area-clear").hidden = !$("area-start").hidden;
-  $("area-clear").textContent = area ? `Clear the ${distance(area.radius)} search area` : "Cancel";
-}
+  $("drawing").hidden = !drawing;
+  $("unscoped").hidden = drawing || Boolean(place);
+  $("scoped").hidden = drawing || !place;
+  $("scope-text").textContent = place ? `${place.use === "at" ? "Claim: taken" : "Searching only"} ${within(place)}` : "";
+});

@@ -1,19 +1,23 @@
 // Tiles from elsewhere. They are off at every visit, because asking for a tile reveals the place.
 
-import { roadLayer } from "./coverage.js";
-import { $, notify } from "./dom.js";
+import { $ } from "./dom.js";
 import { map } from "./map.js";
 
 export function offerBasemap({ url, credit }) {
   const host = new URL(url).host;
-  // OpenStreetMap's servers require a referrer.
-  const tiles = L.tileLayer(url, { maxNativeZoom: 19, maxZoom: 20, referrerPolicy: "origin" });
-  tiles.once("tileerror", () => notify(`The basemap could not be loaded from ${host}.`));
-  $("basemap-note").textContent = `It tells ${host} where you look.`;
+  // They lie over the index's roads, which therefore show wherever a tile is missing. OpenStreetMap requires a referrer.
+  const tiles = L.tileLayer(url, { maxNativeZoom: 19, maxZoom: 20, referrerPolicy: "origin", zIndex: 2 });
+  function say(failed) {
+    $("basemap-note").textContent = failed ? `No tiles came from ${host}.` : `It tells ${host} where you look.`;
+    $("basemap-note").classList.toggle("warning", failed);
+  }
+
+  tiles.on("tileerror", () => say(map.hasLayer(tiles))).on("loading remove", () => say(false));
+  say(false);
   $("basemap-credit").textContent = credit;
   $("basemap").checked = false;
   $("basemap").onchange = ({ target: { checked } }) => {
     $("basemap-credit").hidden = !checked;
-    map.removeLayer(checked ? roadLayer : tiles).addLayer(checked ? tiles : roadLayer);
+    map[checked ? "addLayer" : "removeLayer"](tiles);
   };
 }

@@ -5,7 +5,6 @@ import { map } from "./map.js";
 
 const SIZE = 256;
 const MARGIN = 24;
-const FIRST_ROAD_ZOOM = 12;
 let places = new Float64Array();
 let roads = [];
 
@@ -19,7 +18,7 @@ const Tiles = L.GridLayer.extend({
     return canvas;
   },
 });
-export const roadLayer = new Tiles({ paint: paintRoads, zIndex: 2, className: "roads" }).addTo(map);
+const roadLayer = new Tiles({ paint: paintRoads, zIndex: 1, className: "roads" }).addTo(map);
 const placeLayer = new Tiles({ paint: paintPlaces, zIndex: 3, className: "places" }).addTo(map);
 
 /** Fetch and draw the coverage, and return its bounds. */
@@ -58,7 +57,6 @@ function boxAround(points) {
 }
 
 function paintRoads(pen, scale, left, top, zoom) {
-  if (zoom < FIRST_ROAD_ZOOM) return;
   const [west, north] = [(left - MARGIN) / scale, (top - MARGIN) / scale];
   const span = (SIZE + 2 * MARGIN) / scale;
   for (const { points, box } of roads) {
@@ -68,14 +66,14 @@ function paintRoads(pen, scale, left, top, zoom) {
   }
   const width = 1.75 ** (zoom - 13.5);
   pen.lineCap = pen.lineJoin = "round";
-  for (const [colour, lineWidth] of zoom < 16 ? [["#c3cad3", 1]] : [["#ccd2da", width + 2], ["#fff", width]]) {
+  for (const [colour, lineWidth] of zoom < 16 ? [["#b4bdc8", zoom < 12 ? 0.5 : 1]] : [["#ccd2da", width + 2], ["#fff", width]]) {
     Object.assign(pen, { strokeStyle: colour, lineWidth }).stroke();
   }
 }
 
 function paintPlaces(pen, scale, left, top, zoom) {
   // One dot a cell bounds the work, however many places a tile holds.
-  const radius = zoom < 17 ? 1.5 : 3;
+  const radius = zoom < 12 ? 1 : zoom < 17 ? 1.5 : 3;
   const cells = Math.ceil((SIZE + 2 * MARGIN) / 2);
   const taken = new Uint8Array(cells * cells);
   pen.fillStyle = "#6f9be0";

@@ -16,13 +16,15 @@ function builder(namespace) {
   };
 }
 
+export const thumb = (src) => (src ? html("img", { class: "thumb", src, alt: "", loading: "lazy" }) : html("span", { class: "thumb" }));
+
 /** Mark the child `chosen` of a list of buttons, leaving the keyboard's focus where it is. */
 export function markCurrent(list, chosen) {
   list.querySelectorAll("button").forEach((button, number) => button.setAttribute("aria-current", number === chosen));
 }
 
 export function notify(message) {
-  $("notice").textContent = message;
+  $("notice-text").textContent = message;
   $("notice").hidden = !message;
 }
 
