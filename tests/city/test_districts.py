@@ -53,6 +53,18 @@ def test_a_look_alike_in_another_district_is_a_rival(city, panoramas, town_photo
     assert found.status != "located"
 
 
+def test_a_claim_of_another_district_is_contradicted(city, panoramas, town_photos, tmp_path):
+    for name in "ab":
+        shutil.copytree(city / name, tmp_path / name)
+    build(tmp_path / "a", panoramas[8:], north_deg=0.01)
+    claim = panoramas[12].lat + 0.01, panoramas[12].lon
+    found = streetloc.verify(streetloc.Locator(tmp_path), town_photos[:2], claim)
+    assert {answer.verdict for answer in found} - {"unsure"} == {"contradicted"}
+    assert all(answer.distance_m > 1000 for answer in found if answer.verdict == "contradicted")
+    with pytest.raises(streetloc.StoreError, match="name one inside it"):
+        streetloc.info(tmp_path)
+
+
 def test_reopening_follows_the_folder_and_keeps_what_is_unchanged(city, tmp_path):
     shutil.copytree(city / "b", tmp_path / "b")
     first = open_index(tmp_path)

@@ -80,7 +80,9 @@ def test_descriptors_are_ranked_by_cosine(msls):
             streetloc.score_descriptors(msls / "database", msls / "query", references, bad)
 
 
-@pytest.mark.parametrize("text", ['\ufeffa b.jpg,"c d.jpg", e\r\n\r\n', "a b.jpg\tc d.jpg\te\t\n"])
+@pytest.mark.parametrize(
+    "text", ['\ufeffa b.jpg,"c d.jpg", e\r\n\r\n', "a b.jpg\tc d.jpg\te\t\n", "a b.jpg;c d.jpg;e"]
+)
 def test_rankings_may_be_saved_by_a_spreadsheet(text, tmp_path):
     (tmp_path / "r.csv").write_bytes(text.encode())
     assert read_rankings(tmp_path / "r.csv") == {"a b.jpg": ["c d.jpg", "e"]}

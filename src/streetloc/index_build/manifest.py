@@ -91,6 +91,8 @@ def read_manifest(folder: Path, name: str = LIVE) -> Manifest:
         if not {"name", "features", "filter"} <= set(manifest.recipe):
             raise ValueError("its recipe is incomplete")
     except (FileNotFoundError, NotADirectoryError):
+        if inner := next(folder.glob(f"*/{LIVE}"), None):
+            raise StoreError(f"{folder}: no index here; name one inside it, such as {inner.parent}") from None
         raise StoreError(f"{folder}: no index here; make one with `streetloc build`") from None
     except OSError as error:
         raise StoreError(f"{folder / name}: {error.strerror}") from None

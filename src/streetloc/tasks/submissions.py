@@ -33,7 +33,7 @@ def read_vectors(path: Path) -> Vectors:
 
 
 def read_rankings(path: Path) -> dict[str, list[str]]:
-    """Read lines that name a query and then its references, parted by commas, tabs or else spaces."""
+    """Read lines that name a query and then its references, parted by tabs, semicolons, commas or else spaces."""
     with open_file(path, max_bytes=MAX_TABLE_BYTES) as (file, _):
         content = file.read()
     rankings = {}
@@ -41,7 +41,7 @@ def read_rankings(path: Path) -> dict[str, list[str]]:
         lines = [
             line.strip() for line in content.decode("utf-8-sig").splitlines() if not line.startswith("#")
         ]
-        delimiter = next((mark for mark in "\t," if any(mark in line for line in lines)), " ")
+        delimiter = next((mark for mark in "\t;," if any(mark in line for line in lines)), " ")
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
             if names := [cell.strip() for cell in cells if cell.strip()]:
                 if names[0] in rankings:
