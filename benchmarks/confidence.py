@@ -1,7 +1,7 @@
 """Measure how far `located` can be trusted, and fit the confidence that a recipe ships with.
 
     python benchmarks/confidence.py LONDON CAMBRIDGE CAMPUS GARDENS --work WORK \
-        --other-town CAMVID/test/images --panoramas CAP_FERRET [--recipe NAME --views N] [--write]
+        --other-town CAMVID/test/images --panoramas CAP_FERRET [--recipe NAME --views N] [--write [--start NAME]]
 
 Each of the four sets holds references.csv and queries.csv. Indexes, features and answers are kept in WORK, so
 a second run only repeats the arithmetic. With --views, each set is cut down to districts of about so many
@@ -163,14 +163,17 @@ class Bench:
     def strangers(self, size: int | None) -> dict[str, list[Case]]:
         """Return the answers of each kind of photo from elsewhere, in a London index with junk references."""
         real = around(self.references["london"], draw(self.queries["london"], 1, 1 + (size or 0))[0], size)
-        junk, count = junk_records(self.args.work / "junk", range(7, 8)), 100 if self.args.views else 200
+        junk, count = (
+            junk_records(self.args.work / "junk", range(7, 8)),
+            min((self.args.views or 600) // 3, 200),
+        )
         town = [Record("", "", open_picture(Path(p)), 0, 0) for p in list_photos([self.args.other_town])]
         panoramas = draw(read_records(self.args.panoramas), count // 3) + draw(
             self.references["cambridge"], count // 6
         )
         kinds = {
             "flat": draw(self.queries["london"], count),
-            "other town": town[:: 2 if self.args.views else 1],
+            "other town": draw(town, count * 3 // 5) if self.args.views else town,
             "panoramic": panoramas[:: 5 if self.args.views else 1],
             "junk": junk_records(self.args.work / "junk", range(8, 8 + count // 16))
             + junk_records(self.args.work / "junk", range(30, 30 + count // 200), panoramas=True),
@@ -244,6 +247,9 @@ def main() -> None:
     parser.add_argument("--panoramas", type=Path, required=True, help="a folder of tagged panoramas")
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--views", type=int)
+    parser.add_argument(
+        "--start", help="a recipe with like features, whose fit decides what few cases leave open"
+    )
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
 
@@ -251,9 +257,11 @@ def main() -> None:
     bench, file = Bench(args), SHIPPED / f"{Path(args.recipe).stem}.json"
     fitting = {name: bench.fitting_cases(name) for name in SETS} | {"junk": bench.junk_cases()}
     if args.write:
-        # Cut-down sets give too few cases to start afresh, and DINOv2's sizes behave alike.
-        alike = args.views and streetloc.load_recipe(args.recipe).features.kind == "dinov2"
-        prior = (json.loads((SHIPPED / "default.json").read_text()), 1) if alike else (START, STIFFNESS)
+        prior = (
+            (json.loads((SHIPPED / f"{args.start}.json").read_text()), 1)
+            if args.start
+            else (START, STIFFNESS)
+        )
         weights = fit_weights([case for cases in fitting.values() for case in cases], *prior)
         file.write_text(json.dumps(weights, indent=1) + "\n")
     weights = json.loads(file.read_text())

@@ -12,7 +12,7 @@ from streetloc.pipeline.extract import Query
 from streetloc.pipeline.locate import Estimate, Result, Scope, locate
 
 WRONG_BEYOND_M = 100
-KIND_WEIGHTS = {"whole": 1, "absent": 1, "few": 0.2}
+KIND_WEIGHTS = {"whole": 1, "absent": 1.7, "few": 0.2}
 """How much each kind of search counts in a fit: of the whole index, without the photo's place, of a few images."""
 _FEW_IMAGES = (1, 3, 10, 30)
 
