@@ -11,25 +11,24 @@ from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
 from streetloc.index_build.index import Index
 from streetloc.pipeline.extract import Photo, Query, QueryModel, extract
-from streetloc.pipeline.locate import Result, Scope, locate
+from streetloc.pipeline.locate import SURE_FROM, Result, Scope, locate
 from streetloc.pipeline.restore import RESTORERS
 from streetloc.preprocessing.crops import Edges, check_crop
 from streetloc.query.results import check_top
 from streetloc.stopwatch import Stopwatch
 from streetloc.workers import batched, ordered_map, single_threaded
 
-# Many facades are nearly symmetric, so mirroring is claimed only if it raises the odds this many times.
-_MIN_GAINS = {"mirroring": 20}
+# Facades and arcades are often symmetric, so a claim of mirroring needs this gain in odds and this many keypoints.
+_MIRROR_GAIN, _MIRROR_KEYPOINTS = 20, 12
 
 
 @dataclass(frozen=True)
 class Request:
     """The options of a search.
 
-    `top` candidates are listed, from the area or the named street `near`.
-    `panorama` says what kind of picture it is, where its tags
-    and pixels would mislead. `crop` is the part to locate: left, top, right and bottom as fractions. `quick`
-    gives the first pass's answer, with no second look and nothing undone.
+    `top` candidates are listed, from the area or the named street `near`. `panorama` says what kind of picture it
+    is, where its tags and pixels would mislead. `crop` is the part to locate: left, top, right and bottom as
+    fractions. `quick` gives the first pass's answer, with no second look and nothing undone.
     """
 
     top: int = 5
@@ -103,13 +102,23 @@ def search(
     timed = Stopwatch()
     with timed("restore"), suppress(InputError):  # The file may have gone since it was first read.
         for edit, restore in RESTORERS.items():
-            picture, before = latest.query.picture, latest.estimate.confidence
-            if before.status != "located" and picture and (restored := restore(index, latest, picture)):
+            picture, status = latest.query.picture, latest.estimate.confidence.status
+            if status != "located" and picture and (restored := restore(index, latest, picture)):
                 [other] = extract(index, model, [restored], alone=alone)
                 other = replace(other, name=query.name, undone=(*latest.query.undone, edit))
                 result = locate(index, other, settings, scope, alone=alone)
-                gained = result.estimate.confidence.odds > _MIN_GAINS.get(edit, 1) * before.odds
-                latest = result if gained else latest
+                latest = result if _is_better(result, latest, edit) else latest
     # An edit is claimed only when undoing it finds the place.
     best = latest if latest.estimate.confidence.status == "located" else first
     return replace(best, seconds={**first.seconds, **timed.seconds})
+
+
+def _is_better(restored: Result, before: Result, edit: str) -> bool:
+    """Say whether undoing an edit helped enough to go on from there."""
+    new, old = restored.estimate.confidence, before.estimate.confidence
+    if edit != "mirroring":
+        return new.odds > old.odds
+    if new.odds <= _MIRROR_GAIN * old.odds:
+        return False
+    keypoints = restored.ranking[0].keypoints
+    return new.place >= SURE_FROM if keypoints is None else len(keypoints) >= _MIRROR_KEYPOINTS
