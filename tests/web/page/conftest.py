@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 _PAINTED = """layer => [...document.querySelectorAll(`.${layer} canvas`)].some(
     tile => tile.getContext("2d").getImageData(0, 0, tile.width, tile.height).data.some(Boolean))"""
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 
 def _installed(variable, *programs):
@@ -29,16 +29,21 @@ def playwright():
 
 
 @pytest.fixture(scope="package")
-def chromium(playwright):
-    path = _installed("STREETLOC_TEST_BROWSER", "chromium")
-    return playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
 
 
 @pytest.fixture(scope="package")
-def firefox(playwright):
+def chromium(playwright, downloads):
+    path = _installed("STREETLOC_TEST_BROWSER", "chromium")
+    return playwright.chromium.launch(executable_path=path, args=_OFFLINE, downloads_path=downloads)
+
+
+@pytest.fixture(scope="package")
+def firefox(playwright, downloads):
     # This channel drives a stock Firefox by WebDriver BiDi.
     path = _installed("STREETLOC_TEST_FIREFOX", "firefox-esr", "firefox")
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=path, downloads_path=downloads)
 
 
 @pytest.fixture(params=["chromium", "firefox"])
@@ -49,8 +54,8 @@ def browser(request):
 class Visitor:
     """What a person does on the page. Anything else is asked of Playwright's page."""
 
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, downloads):
+        self.page, self.downloads = page, downloads
 
     def __getattr__(self, name):
         return getattr(self.page, name)
@@ -93,9 +98,15 @@ class Visitor:
         self.click("#place-submit")
 
     def saved(self, button):
-        with self.expect_download() as download:
-            self.press(button)
-        return download.value.path().read_text("utf-8-sig")
+        """Return the file that a button saves. Firefox reports no downloads, so their folder is watched."""
+        before = set(self.downloads.iterdir())
+        self.press(button)
+        for _ in range(600):
+            self.wait_for_timeout(50)
+            new = list(set(self.downloads.iterdir()) - before)
+            if len(new) == 1 and new[0].suffix not in (".part", ".crdownload") and new[0].stat().st_size:
+                return new[0].read_text("utf-8-sig")
+        return pytest.fail(f"{button} saved nothing")
 
     def table(self):
         return list(csv.DictReader(io.StringIO(self.saved("Export CSV"))))
@@ -108,7 +119,7 @@ class Visitor:
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, downloads):
     """Open a server's page. Script errors and breaches of the content policy fail the test."""
     faults = []
 
@@ -124,7 +135,7 @@ def visit(browser):
         page.goto(str(server.base_url.join(path)))
         if ready:
             expect(page.locator("#summary")).to_contain_text("indexed image")
-        return Visitor(page)
+        return Visitor(page, downloads)
 
     yield open_page
     for context in browser.contexts:

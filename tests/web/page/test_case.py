@@ -88,6 +88,7 @@ def test_the_crop_box_is_drawn_moved_and_resized_and_a_click_leaves_it(visit, cl
         assert page.locator("#crop-edges input").evaluate_all(_EDGES) == edges
 
 
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)  # Only its protocol can choose a folder.
 def test_a_chosen_folder_gives_its_photos_in_order(visit, client, folder):
     page = visit(client)
     page.set_input_files("#folder", folder)

@@ -19,6 +19,8 @@ let shown = null;
 let frame = null;
 let sharpening = null;
 
+/** Hundreds of solid lines would hide the pictures. */
+export const lineOpacity = (lines) => Math.min(0.75, 45 / lines);
 const sizeOf = ({ element }) => [element.clientWidth, element.clientHeight];
 
 /** Open a pair of windows, which belongs to an entry of a photo's answer. */
@@ -117,6 +119,7 @@ function paint(density) {
   $("zoom-level").textContent = `${panes[0].view.zoom.toFixed(1)}×`;
   const drawn = $("lines").checked && !$("as-sent").checked && panes.every(({ lens }) => lens);
   $("links").replaceChildren(...(drawn ? links() : []));
+  $("links").setAttribute("stroke-opacity", lineOpacity($("links").children.length));
 }
 
 function links() {

@@ -1,7 +1,7 @@
 // The photo beside a candidate's view, or above it on a narrow screen.
 
 import { current } from "./case.js";
-import { compare } from "./compare.js";
+import { compare, lineOpacity } from "./compare.js";
 import { $, html, markCurrent, svg } from "./dom.js";
 import { count, fileName, listed, pairs } from "./words.js";
 
@@ -47,7 +47,7 @@ function showPair(answer, { evidence: { candidate }, title }, evidence) {
       svg("g", { class: "regions" }, gridLines.map((ends) => line(ends.map((end) => at(photo, end))))),
       dots(evidence.features, { class: "features" }),
       dots(evidence.kept, { class: "features kept", color: answer.kept_colour }),
-      svg("g", { class: "inliers" }, inliers),
+      svg("g", { class: "inliers", "stroke-opacity": lineOpacity(inliers.length) }, inliers),
     ),
   );
   const here = evidence.inliers.length - evidence.keypoints;

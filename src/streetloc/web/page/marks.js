@@ -1,4 +1,4 @@
-// Answers on the map: the chosen photo's in full, and a dot for each of the others.
+// Answers on the map: the chosen photo's in full, and a mark for each of the others.
 
 import { current, photos, select, statusOf } from "./case.js";
 import { whenDifferent } from "./changes.js";
@@ -27,7 +27,7 @@ export function showOnMap(location, entries, choose) {
   const bounds = camera ? drawCamera(location) : L.latLngBounds(pins.map(({ place }) => place));
   if (location?.better_outside) {
     const [place, label] = [positionOf(location.better_outside), html("span", { class: "outside" }, "Better match")];
-    L.marker(place, { icon: icon(label, 14), interactive: false, keyboard: false }).addTo(chosenLayer);
+    L.marker(place, { icon: icon(label, 14), interactive: false, keyboard: false, zIndexOffset: 3000 }).addTo(chosenLayer);
     bounds.extend(place.toBounds(40));
   }
   if (location?.verdict && entries.at(-1)?.mark === "C") bounds.extend(pins.at(-1).place.toBounds(40));
@@ -57,7 +57,7 @@ function drawCamera({ heading, status, error_radius_m: radius }) {
     svg("circle", { r: 8 }),
   );
   L.marker(camera, { icon: icon(symbol, 120), interactive: false, keyboard: false, zIndexOffset: 1000 }).addTo(chosenLayer);
-  return camera.toBounds(sure ? Math.max(2.4 * radius, 60) : 150);
+  return camera.toBounds(sure ? Math.max(2.4 * radius, 60) : 100);
 }
 
 /** Move each pin to the nearest free spot, and join it to its place by a line. */
@@ -81,7 +81,7 @@ const placeOf = (photo) => positionOf(photo.result.answer.location);
 
 export function showOthers() {
   const shown = placed();
-  $("all-answers").hidden = shown.length < 2;
+  $("all-answers").hidden = $("others-key").hidden = shown.length < 2;
   drawOthers(JSON.stringify(shown.map((photo) => [photo.id, photo.group, statusOf(photo), placeOf(photo)])), current);
 }
 
@@ -92,8 +92,8 @@ const drawOthers = whenDifferent(() => {
     if (group) L.polyline(walk.map(placeOf), { className: "track", interactive: false }).addTo(othersLayer);
   }
   for (const photo of shown.filter((other) => other !== current)) {
-    const dot = icon(html("span", { class: `other ${statusOf(photo)}` }), 16);
-    L.marker(placeOf(photo), { icon: dot, title: photo.name, keyboard: false }).on("click", () => select(photo)).addTo(othersLayer);
+    const mark = icon(html("span", { class: `other ${statusOf(photo)}` }), 16);
+    L.marker(placeOf(photo), { icon: mark, title: photo.name, keyboard: false }).on("click", () => select(photo)).addTo(othersLayer);
   }
 });
 
