@@ -250,6 +250,9 @@ def main() -> None:
     parser.add_argument(
         "--start", help="a recipe with like features, whose fit decides what few cases leave open"
     )
+    parser.add_argument(
+        "--luck", type=float, default=0, help="the chance that a wrong match is at the right place"
+    )
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
 
@@ -262,7 +265,7 @@ def main() -> None:
             if args.start
             else (START, STIFFNESS)
         )
-        weights = fit_weights([case for cases in fitting.values() for case in cases], *prior)
+        weights = fit_weights([case for cases in fitting.values() for case in cases], *prior, args.luck)
         file.write_text(json.dumps(weights, indent=1) + "\n")
     weights = json.loads(file.read_text())
     held_aside = bench.cases("london", lambda: bench.whole("london"), bench.queries["london"], gather_cases)

@@ -24,22 +24,29 @@ from streetloc.query.confidence import (
 _LIKELY = 0.8
 
 
-def fit_weights(cases: Sequence[Case], prior: Weights, stiffness: float = 1) -> Weights:
-    """Return the weights that suit `cases`, held towards `prior`, which decides what the cases leave open."""
+def fit_weights(cases: Sequence[Case], prior: Weights, stiffness: float = 1, luck: float = 0) -> Weights:
+    """Return the weights that suit `cases`, held towards `prior`, which decides what the cases leave open.
+
+    `luck` is the chance that an answer with no true match is right anyway, which matters among few places.
+    """
     answers = [answer for case in cases for answer in (case, case.first_pass) if answer and answer.features]
     return {
         name: _fit_pass(
-            name, [answer for answer in answers if pass_of(answer.features) == name], prior[name], stiffness
+            name,
+            [answer for answer in answers if pass_of(answer.features) == name],
+            prior[name],
+            stiffness,
+            luck,
         )
         for name in PASSES
     }
 
 
-def _fit_pass(name: str, cases: Sequence[Case], prior: Factors, stiffness: float) -> Factors:
+def _fit_pass(name: str, cases: Sequence[Case], prior: Factors, stiffness: float, luck: float) -> Factors:
     # Between the two distances, an answer is neither clearly the right place nor clearly another.
     clear = [case for case in cases if not SAME_PLACE_M < case.error_m <= WRONG_BEYOND_M]
     right = np.array([case.error_m <= SAME_PLACE_M for case in clear])
-    factors = {**prior, **_fit(PLACE_FACTORS, clear, right, np.ones(len(clear)), prior, stiffness)}
+    factors = {**prior, **_fit(PLACE_FACTORS, clear, right, np.ones(len(clear)), prior, stiffness, luck)}
     places = (
         (case, confidence(case.features, {name: factors}).place) for case in cases if case.kind == "whole"
     )
@@ -56,6 +63,7 @@ def _fit(
     ceilings: Floats,
     prior: Factors,
     stiffness: float,
+    luck: float = 0,
 ) -> dict[str, dict[str, float]]:
     """Fit `ceilings` times a product of logistic factors. No weight is negative, so more evidence never hurts."""
     if not cases:
@@ -74,8 +82,9 @@ def _fit(
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         chances = [expit(x @ own) for x, own in zip(inputs, np.split(weights, cuts), strict=True)]
-        joint = np.clip(ceilings * np.prod(chances, axis=0), 1e-9, 1 - 1e-9)
-        residuals, strayed = counts * (joint - labels) / (1 - joint), weights - start
+        earned = np.clip(ceilings * np.prod(chances, axis=0), 1e-9, 1 - 1e-9) * (1 - luck)
+        joint = earned + luck
+        residuals, strayed = counts * (joint - labels) / (1 - joint) * earned / joint, weights - start
         slope = np.concatenate([x.T @ (residuals * (1 - p)) for x, p in zip(inputs, chances, strict=True)])
         surprise = -counts @ np.log(np.where(labels, joint, 1 - joint))
         return surprise + stiffness * strayed @ strayed / 2, slope + stiffness * strayed
