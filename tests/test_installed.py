@@ -1,7 +1,10 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import streetloc
 
 ROOT = Path(__file__).parents[1]
 
@@ -28,3 +31,8 @@ def test_the_demo_passes_from_a_wheel_outside_the_checkout(tmp_path):
     ]
     assert len(errors) == 20
     assert sum(error <= 25 for error in errors) >= 18
+
+
+def test_the_python_reference_lists_every_public_name():
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text()))
+    assert set(streetloc.__all__) <= words
