@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+
+from streetloc import workers
 
 # The limits belong to a process, so each case gets its own, with pools of three threads on any machine.
 SETUP = """
@@ -49,3 +52,10 @@ while sizes() != {3}:
     assert time.monotonic() < deadline
     time.sleep(0.01)
 """)
+
+
+def test_work_past_the_first_items_is_spread_over_processes_and_comes_back_in_order(monkeypatch):
+    monkeypatch.setattr(workers, "all_cores", lambda: 4)
+    found = list(workers.spread(lambda number: (number, os.getpid()), range(3000), 10))
+    assert [number for number, _ in found] == list(range(3000))
+    assert [process == os.getpid() for _, process in found] == [True] * 10 + [False] * 2990

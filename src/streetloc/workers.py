@@ -1,11 +1,14 @@
 """Running one function over many items on every core, in order and in bounded memory."""
 
 import os
+import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from threading import Barrier, Lock, Thread
 from typing import Any, TypeVar
 
@@ -15,6 +18,8 @@ A = TypeVar("A")
 B = TypeVar("B")
 MAX_WORKERS = 32
 CORES_VARIABLE = "STREETLOC_CORES"
+_TASK_ITEMS = 256
+_MIN_PROCESSES, _MAX_PROCESSES = 4, 8
 
 
 def all_cores() -> int:
@@ -88,6 +93,45 @@ def ordered_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def spread(work: Callable[[A], B], items: Iterable[A], after: int) -> Iterator[B]:
+    """Yield `work(item)` for work that holds the interpreter lock. Items past `after` go to other processes."""
+    items, count = iter(items), min(all_cores(), _MAX_PROCESSES)
+    yield from map(work, islice(items, after if count >= _MIN_PROCESSES else None))
+    tasks = batched(items, _TASK_ITEMS)
+    if first := next(tasks, None):
+        with process_pool(count, 1) as pool:
+            pending = deque([pool.submit(_map_all, work, first)])
+            for task in tasks:
+                pending.append(pool.submit(_map_all, work, task))
+                if len(pending) > 2 * count:
+                    yield from pending.popleft().result()
+            for future in pending:
+                yield from future.result()
+
+
+def process_pool(processes: int, cores_each: int) -> Any:
+    """Return an executor. Unlike multiprocessing, loky does not run the caller's script again in each process."""
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(processes, initializer=_follow_parent, env={CORES_VARIABLE: str(cores_each)})
+
+
+def _map_all(work: Callable[[A], B], items: list[A]) -> list[B]:
+    return list(map(work, items))
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it does, or a killed build would leave its GPUs occupied."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 def batched(items: Iterable[A], size: int, weight: Callable[[A], int] = lambda _: 1) -> Iterator[list[A]]:

@@ -20,11 +20,11 @@ def draw(count):
 
 
 def test_the_chances_behind_the_cases_are_recovered():
-    cases = list(draw(4000))
+    cases = list(draw(40_000))  # Only one in thirty is likely enough to teach the position factor.
     weights = fit_weights(cases, FLAT)
-    pairs = [(confidence(case.features, weights), confidence(case.features, TRUE)) for case in cases]
-    assert np.mean([abs(found.place - true.place) for found, true in pairs]) < 0.03
-    assert np.mean([abs(found.position - true.position) for found, true in pairs]) < 0.03
+    pairs = [(confidence(case.features, weights), confidence(case.features, TRUE)) for case in cases[:2000]]
+    assert np.mean([abs(found.place - true.place) for found, true in pairs]) < 0.01
+    assert np.mean([abs(found.position - true.position) for found, true in pairs]) < 0.02
 
 
 def test_a_feature_that_never_varies_keeps_its_prior_weight():

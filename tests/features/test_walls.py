@@ -11,6 +11,7 @@ from streetloc.preprocessing.views import FLAT, ViewSpec, window_camera
 from streetloc.query.heading import align
 
 VIEWS = streetloc.load_recipe("default").views
+ASSUMED = Camera(336, 252, 65)
 
 
 def wall_of_windows(camera, facing_deg):
@@ -39,12 +40,12 @@ def test_a_photo_of_unknown_tilt_is_turned_to_the_wall_that_a_panorama_saw(seed)
 
     yaw_deg = wall_deg + random.uniform(-35, 35)
     camera = Camera(336, 252, random.uniform(55, 68), yaw_deg, random.uniform(0, 20), random.uniform(-3, 3))
-    photo = query_profile({ViewSpec(FLAT, 336, 252): wall_of_windows(camera, wall_deg)}, VIEWS)
+    photo = query_profile({ViewSpec(FLAT, 336, 252): wall_of_windows(camera, wall_deg)}, VIEWS, ASSUMED)
     guess_deg = north_deg + yaw_deg + random.choice([-20, 20])
     found = align(guess_deg, photo, stored_profile(walls, np.ones(1), north_deg))
     assert abs(found - north_deg - yaw_deg) < 6
 
 
 def test_a_photo_without_edges_keeps_its_heading():
-    photo = query_profile({ViewSpec(FLAT, 336, 252): np.zeros((252, 336, 3), np.uint8)}, VIEWS)
+    photo = query_profile({ViewSpec(FLAT, 336, 252): np.zeros((252, 336, 3), np.uint8)}, VIEWS, ASSUMED)
     assert align(123, photo, 9.0 * (DIRECTIONS_DEG == 10)) == 123

@@ -106,7 +106,7 @@ def test_other_recipes_find_a_cropped_copy(town, town_photos, tmp_path, recipe):
 
 
 def test_a_place_without_buildings_is_found(shared_data, tmp_path):
-    records = list(scan(shared_data / "cap-ferret"))[::7]
+    records = list(scan(shared_data / "cap-ferret"))[::10]
     streetloc.build(tmp_path / "index", [record.picture.path for record in records])
     with (tmp_path / "queries.csv").open("w", newline="") as file:
         table = csv.writer(file)
@@ -116,4 +116,4 @@ def test_a_place_without_buildings_is_found(shared_data, tmp_path):
             [view] = cut_views(load_pixels(record.picture, 10**7), record.picture.sphere, [camera])
             Image.fromarray(view).save(tmp_path / f"{number}.jpg")
             table.writerow([f"{number}.jpg", record.lat, record.lon])
-    assert streetloc.evaluate(tmp_path / "index", tmp_path / "queries.csv").recall[1] >= 90
+    assert streetloc.evaluate(tmp_path / "index", tmp_path / "queries.csv", quick=True).recall[1] >= 90

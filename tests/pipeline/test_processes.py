@@ -73,3 +73,13 @@ with Processes(streetloc.load_recipe("orb"), Weights(""), ["cpu"], None):
             while worker.status() != psutil.STATUS_ZOMBIE:
                 assert time.monotonic() < deadline
                 time.sleep(0.1)
+
+
+def test_tags_that_other_processes_read_are_the_same(street, monkeypatch):
+    table = street.table(range(6))
+    street.path(4).write_bytes(b"no image")
+    alone = list(scan(table))
+    monkeypatch.setattr("streetloc.sources.scan._READ_ALONE", 2)
+    monkeypatch.setattr("streetloc.workers.all_cores", lambda: 4)
+    assert list(scan(table)) == alone
+    assert alone[4].reason == "not an image"

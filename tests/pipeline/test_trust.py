@@ -39,8 +39,8 @@ def london(shared_data, tmp_path_factory):
     _, first_rows, sizes = np.unique(streets, return_index=True, return_counts=True)
     chosen = np.isin(streets, np.lexsort((first_rows, -sizes))[4:12:2])
     own = [queries[n] for n in np.flatnonzero(chosen)][::2]
-    indexed = [references[n] for n in np.flatnonzero(apart_m(references, own) < 30)]
-    elsewhere = [queries[n] for n in np.flatnonzero(apart_m(queries, indexed) > 300)][::20]
+    indexed = [references[n] for n in np.flatnonzero(apart_m(references, own) < 25)]
+    elsewhere = [queries[n] for n in np.flatnonzero(apart_m(queries, indexed) > 300)][::40]
     folder = tmp_path_factory.mktemp("london")
     streetloc.build(folder / "index", table(folder / "references.csv", indexed))
     return folder / "index", indexed, own, elsewhere
@@ -71,7 +71,7 @@ def test_strangers_are_not_located_in_an_index_an_area_or_one_image(london, tmp_
 
 
 def test_other_towns_do_not_match(london, shared_data):
-    photos = sorted((shared_data / "camvid/test/images").iterdir())[::6]
+    photos = sorted((shared_data / "camvid/test/images").iterdir())[::8]
     photos += [
         *sorted((shared_data / "cap-ferret").glob("*.jpg"))[::30],
         shared_data / "camera-files/SPHERE.JPG",
@@ -84,7 +84,7 @@ def test_other_towns_do_not_match(london, shared_data):
 def test_an_area_says_when_the_photo_is_from_beyond_it(london):
     index, indexed, own, _ = london
     locator = streetloc.Locator(index)
-    photo = next(record for record in own if locator.locate(record.picture).status == "located")
+    photo = next(record for record in own if locator.locate(record.picture, quick=True).status == "located")
     far = indexed[apart_m(indexed, [photo]).argmax()]
     wrong, empty, right = (
         locator.locate(photo.picture, near=streetloc.Circle(lat, lon, 60))

@@ -20,8 +20,9 @@ RELEASED = (Path(__file__).parents[1] / "index_build/stored/format-1/recipes.jso
 
 
 def strength(query, points, descriptors):
-    index = SimpleNamespace(encoder=SimpleNamespace(decode=lambda codes, _: codes))
-    match = SimpleNamespace(query=query, window=SimpleNamespace(points=points, codes=descriptors))
+    district = SimpleNamespace(encoder=SimpleNamespace(decode=lambda codes, _: codes))
+    index = SimpleNamespace(holder=lambda _: district)
+    match = SimpleNamespace(query=query, window=SimpleNamespace(picture=0, points=points, codes=descriptors))
     return match_strength(index, match, panorama=False)
 
 

@@ -22,6 +22,10 @@ NO_WALLS = np.empty((0, 2), np.uint8)
 _MIN_EDGE_PX = 10
 _MAX_EDGES = 120
 _TOLERANCE_RAD = 0.05
+_CELL_PX = 8
+_CELL_TOLERANCE_RAD = 0.08
+# The squared gradient, in grey levels a pixel, below which a cell is mostly noise.
+_FAINT = 30
 _PEAK_WIDTH_DEG = 4
 _STRENGTH_STEP = 0.25
 _SHARPNESS = 0.3
@@ -40,7 +44,7 @@ def measure_walls(spec: ViewSpec, pixels: Pixels, settings: ViewSettings) -> Byt
         return NO_WALLS
     camera = window_camera([spec], settings)
     axes = rotation(camera.yaw_deg, camera.pitch_deg, 0).T @ _AXES
-    [support] = _support(_edges(pixels, camera), axes[None])
+    [support] = _support(_cell_edges(pixels, camera), axes[None])
     strength = min((support.max() - np.median(support)) / _STRENGTH_STEP, 255)
     return np.array([[DIRECTIONS_DEG[support.argmax()], round(strength)]], np.uint8)
 
@@ -58,7 +62,7 @@ def query_profile(views: Mapping[ViewSpec, Pixels], settings: ViewSettings, came
     if spec.slot != FLAT:
         walls = np.vstack([measure_walls(*view, settings) for view in views.items()])
         return stored_profile(walls, np.ones(len(walls)))
-    edges = _edges(pixels, camera)
+    edges = _segment_edges(pixels, camera)
     pitch, roll, zoom = _CAMERAS.T
     to_camera = rotation(0 * pitch, pitch, roll).mT
     to_camera[:, 1] /= np.exp(zoom)[:, None]
@@ -70,37 +74,59 @@ def query_profile(views: Mapping[ViewSpec, Pixels], settings: ViewSettings, came
 
 
 class Edges(NamedTuple):
-    """A view's straight edges, a row each, in units of the focal length."""
+    """A view's straight edges, a row each, in focal lengths. `lines` are scaled by their precision."""
 
     lines: Floats
     middles: Floats
-    tolerances: Floats
     weights: Floats
 
 
-def _edges(pixels: Pixels, camera: Camera) -> Edges:
-    """Return the longest edges."""
-    found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE).detect(
-        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    )
+def _segment_edges(pixels: Pixels, camera: Camera) -> Edges:
+    """Return the longest line segments, which are exact enough to find an unknown camera by."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    found = cv2.createLineSegmentDetector(cv2.LSD_REFINE_NONE).detect(grey)
     ends = np.empty((0, 2, 2)) if found[0] is None else found[0].reshape(-1, 2, 2)
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     longest = np.argsort(-lengths)[: min(np.count_nonzero(lengths > _MIN_EDGE_PX), _MAX_EDGES)]
     lengths = lengths[longest, None]
-    start, end = np.insert(camera.to_plane(ends[longest]), 1, 1, axis=2).transpose(1, 0, 2)
-    lines = np.cross(start, end) * camera.focal_px / lengths
-    tolerances, weights = np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths[:, 0] / 20)
-    return Edges(lines, (start + end)[:, ::2] / 2, tolerances, weights)
+    middles, steps = ends[longest].mean(1), (ends[longest, 1] - ends[longest, 0]) / lengths
+    return _edges(middles, steps, camera, np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths[:, 0] / 20))
+
+
+def _cell_edges(pixels: Pixels, camera: Camera) -> Edges:
+    """Return the cells whose structure tensors have one direction. They cost a sixth of what segments do."""
+    rows, columns = (max(side // _CELL_PX, 1) for side in pixels.shape[:2])
+    grey = cv2.cvtColor(pixels[: rows * _CELL_PX, : columns * _CELL_PX], cv2.COLOR_RGB2GRAY)
+    dx, dy = (cv2.Scharr(grey, cv2.CV_32F, x, 1 - x, scale=1 / 32) for x in (1, 0))
+    xx, yy, xy = (
+        cv2.resize(product, (columns, rows), interpolation=cv2.INTER_AREA).ravel().astype(np.float32)
+        for product in (dx * dx, dy * dy, dx * dy)
+    )
+    coherence = np.hypot(xx - yy, 2 * xy) / (xx + yy + _FAINT)
+    best = np.argsort(-coherence)[:_MAX_EDGES]
+    normals = np.arctan2(2 * xy[best], (xx - yy)[best]) / 2
+    middles = (np.array([best % columns, best // columns]).T + 0.5) * _CELL_PX - 0.5
+    steps = np.array([-np.sin(normals), np.cos(normals)]).T
+    return _edges(middles, steps, camera, _CELL_TOLERANCE_RAD, 0.8 * coherence[best] ** 4)
+
+
+def _edges(
+    middles: Floats, steps: Floats, camera: Camera, tolerances: Floats | float, weights: Floats
+) -> Edges:
+    """Describe edges by their middles in pixels and their unit directions."""
+    plane, (across, down) = camera.to_plane(middles), steps.T
+    lines = np.array([-down, plane[:, 1] * across + plane[:, 0] * down, -across]).T
+    return Edges(lines / tolerances, plane, weights)
 
 
 def _fits(edges: Edges, points: Floats) -> Floats:
     """Return how well each edge aims at each vanishing point, (right, forward, up) by columns, from 0 to 1."""
-    lines, middles, tolerances, _ = edges
+    lines, middles, _ = edges
     right, forward, up = points = points.astype(np.float32)
     # The squared distance from an edge's middle to a point, expanded into one product.
     by_edge = np.column_stack([np.ones(len(middles)), -2 * middles, (middles**2).sum(1) + 1e-3])
     by_point = np.stack([right**2 + up**2, right * forward, up * forward, forward**2])
-    misses = np.square((lines / tolerances).astype(np.float32) @ points)
+    misses = np.square(lines.astype(np.float32) @ points)
     misses /= by_edge.astype(np.float32) @ by_point
     return np.asarray(np.maximum(1 - misses, 0, out=misses))
 

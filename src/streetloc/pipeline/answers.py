@@ -14,7 +14,7 @@ from streetloc.query.results import Candidate, Location, place_name
 
 _UNDONE = {
     "borders": "The photo was found inside bars or other borders, which were cut away.",
-    "mirroring": "The picture is mirrored: the place matches only once it is flipped back.",
+    "mirroring": "The picture is mirrored: the place matches far better once it is flipped back.",
     "tilt": "The photo leans, and was turned upright.",
 }
 

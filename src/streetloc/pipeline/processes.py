@@ -3,17 +3,13 @@
 One Python process can feed only so many threads. Each of these has a few, and sends back only codes.
 """
 
-import os
-import signal
-import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
-from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky import BrokenProcessPool
 
 from streetloc.configs.settings import Recipe
 from streetloc.errors import ModelError
@@ -22,7 +18,7 @@ from streetloc.index_build.batch import Item
 from streetloc.index_build.files import Arrays
 from streetloc.pipeline.worker import Worker, split_by_views
 from streetloc.sources.record import Problem, Record
-from streetloc.workers import CORES_VARIABLE, all_cores, ordered_map
+from streetloc.workers import all_cores, ordered_map, process_pool
 
 _TASK_VIEWS = 512
 _PROCESS_CORES = 4
@@ -42,9 +38,7 @@ class Processes:
     """One process for each of `devices`, started when there is work for it. Results come in order."""
 
     def __init__(self, recipe: Recipe, weights: Weights, devices: Sequence[str], cache: Path | None) -> None:
-        # Unlike multiprocessing, loky does not run the caller's script again in each process.
-        share = {CORES_VARIABLE: str(max(all_cores() // len(devices), 1))}
-        self._pools = [ProcessPoolExecutor(1, initializer=_follow, env=share) for _ in devices]
+        self._pools = [process_pool(1, max(all_cores() // len(devices), 1)) for _ in devices]
         self._idle: LifoQueue[Any] = LifoQueue()
         for pool, device in reversed(list(zip(self._pools, devices, strict=True))):
             self._idle.put((pool, (recipe, weights, device, cache)))
@@ -81,15 +75,3 @@ class Processes:
 def _work(setup: tuple[Any, ...], records: list[Record], fit: Arrays) -> list[Item | Problem]:
     worker = _worker(*setup)
     return list(worker(records, fit)) if records else []
-
-
-def _follow() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, or a killed build would leave its GPUs occupied."""
-
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()

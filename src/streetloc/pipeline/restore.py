@@ -35,9 +35,11 @@ def unmirrored(index: Index, result: Result, picture: Picture) -> Picture | None
     A patch's descriptor changes little in a mirror, so this test needs no second pass of the network.
     """
     likely = sorted((ranked.matches[0] for ranked in result.overall), key=lambda match: -match.similarity)
+    located = result.estimate.confidence.status == "located"
+    tested = result.ranking[0].matches[:1] if located else likely[:_TESTED_CANDIDATES]
 
     def strongest(*, mirror: bool) -> float:
-        matches = (_mirrored(match) if mirror else match for match in likely[:_TESTED_CANDIDATES])
+        matches = (_mirrored(match) if mirror else match for match in tested)
         return max((match_strength(index, match, panorama=False) for match in matches), default=0)
 
     if strongest(mirror=True) <= strongest(mirror=False):

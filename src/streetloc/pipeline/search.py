@@ -18,8 +18,8 @@ from streetloc.query.results import check_top
 from streetloc.stopwatch import Stopwatch
 from streetloc.workers import batched, ordered_map, single_threaded
 
-# Facades and arcades are often symmetric, so a claim of mirroring needs this gain in odds and this many keypoints.
-_MIRROR_GAIN, _MIRROR_KEYPOINTS = 20, 12
+# Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
+_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 1, 12
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def search(
     *,
     alone: bool = False,
 ) -> Result:
-    """Locate a photo as it is. Failing that, undo what seems to have been done to it, and keep what succeeds."""
+    """Locate a photo as it is. Then undo what seems to have been done to it, and keep what succeeds."""
     first = latest = locate(index, query, settings, scope, alone=alone)
     if not settings.second_look or query.flat_view is None:
         return first
@@ -103,7 +103,9 @@ def search(
     with timed("restore"), suppress(InputError):  # The file may have gone since it was first read.
         for edit, restore in RESTORERS.items():
             picture, status = latest.query.picture, latest.estimate.confidence.status
-            if status != "located" and picture and (restored := restore(index, latest, picture)):
+            # A symmetric facade can be located in a mirror too, and then the user should still hear of it.
+            wanted = status != "located" or edit == "mirroring"
+            if wanted and picture and (restored := restore(index, latest, picture)):
                 [other] = extract(index, model, [restored], alone=alone)
                 other = replace(other, name=query.name, undone=(*latest.query.undone, edit))
                 result = locate(index, other, settings, scope, alone=alone)
@@ -116,9 +118,11 @@ def search(
 def _is_better(restored: Result, before: Result, edit: str) -> bool:
     """Say whether undoing an edit helped enough to go on from there."""
     new, old = restored.estimate.confidence, before.estimate.confidence
-    if edit != "mirroring":
+    if edit != "mirroring" or new.odds <= old.odds:
         return new.odds > old.odds
-    if new.odds <= _MIRROR_GAIN * old.odds:
+    # Odds level off once a photo is located, but the match's strength does not.
+    gain = restored.estimate.features["strength"] - before.estimate.features.get("strength", 0)
+    if new.odds <= _MIRROR_GAIN * old.odds and (old.status != "located" or gain < _MIRROR_STRENGTH):
         return False
     keypoints = restored.ranking[0].keypoints
     return new.place >= SURE_FROM if keypoints is None else len(keypoints) >= _MIRROR_KEYPOINTS

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from streetloc.errors import InputError
@@ -22,9 +23,12 @@ from streetloc.sources.record import Problem, Record
 from streetloc.sources.tables.table import READERS, Table
 from streetloc.sources.video import is_video
 from streetloc.sources.xmp import read_sidecar
+from streetloc.workers import spread
 
 _OTHER_TABLES = (".xls", ".ods", ".numbers", ".shp", ".gpkg", ".kml", ".kmz")
 _SAME_PLACE_DEG = 0.01
+# So many headers take about as long to read as other processes take to start.
+_READ_ALONE = 1000
 Sources = Path | str | Sequence[Path | str]
 
 
@@ -47,13 +51,11 @@ def scan(
     track = Track(options.gpx, options.clock_offset_s, options.gpx_max_gap_s) if options.gpx else None
     for source, items in [(source, _open(source, options)) for source in as_paths(sources)]:
         item = None
-        for item in items:
-            if isinstance(item, Problem):
-                yield item
-            elif is_video(item.path) and not item.origin:
+        for item in spread(partial(_read, options=options, track=track), items, _READ_ALONE):
+            if isinstance(item, SourceImage):
                 yield from scan_video(item.path, track, keep_frames=keep_frames)
             else:
-                yield _read(item, options, track)
+                yield item
         if item is None:
             yield Problem(source, "no images", f"it holds no {FORMAT_NAMES} images")
 
@@ -73,7 +75,12 @@ def _open(source: Path, options: SourceOptions) -> Iterator[SourceImage | Proble
     return Table(source, options).entries() if suffix in READERS else iter([SourceImage(source, parts=parts)])
 
 
-def _read(image: SourceImage, options: SourceOptions, track: Track | None) -> Record | Problem:
+def _read(
+    image: SourceImage | Problem, options: SourceOptions, track: Track | None
+) -> Record | Problem | SourceImage:
+    """Read an image's tags. A problem or a video is passed on as it is."""
+    if isinstance(image, Problem) or (is_video(image.path) and not image.origin):
+        return image
     picture = None
     try:
         named = Facts() if image.facts.position else read_at_name(image.path.name, options.crs)
