@@ -22,7 +22,7 @@ from streets import positions, read_records, split_streets, write_table
 
 import streetloc
 from streetloc.evaluation.calibrate import precision
-from streetloc.evaluation.cases import Case, gather_cases, to_case
+from streetloc.evaluation.cases import WRONG_BEYOND_M, Case, gather_cases, to_case
 from streetloc.evaluation.logistic import fit_weights
 from streetloc.evaluation.measures import group_streets
 from streetloc.geodesy import distance_m
@@ -33,7 +33,7 @@ from streetloc.pipeline.search import search
 from streetloc.preprocessing.views import count_views
 from streetloc.query import second_look
 from streetloc.query.calibration import SHIPPED
-from streetloc.query.confidence import PASSES, PLACE_FACTORS, POSITION_FACTOR, Weights, confidence
+from streetloc.query.confidence import MAX_LEAD, PASSES, PLACE_FACTORS, POSITION_FACTOR, Weights, confidence
 from streetloc.sources.decode import open_picture
 from streetloc.sources.photos import list_photos
 from streetloc.sources.record import Record
@@ -226,6 +226,13 @@ class Bench:
         return cases
 
 
+def unrivalled(cases: Sequence[Case]) -> list[Case]:
+    """Return the wrong answers as if nothing else had been indexed, so that the match alone must refuse them."""
+    leads = dict.fromkeys(("evidence_lead", "retrieval_lead"), MAX_LEAD)
+    wrong = (case for case in cases if case.features and case.error_m > WRONG_BEYOND_M)
+    return [Case("few", {**case.features, **leads}, case.error_m) for case in wrong]
+
+
 def share(cases: Sequence[Case], weights: Weights, status: str) -> float:
     """Return the percentage of answers with a status."""
     return 100 * float(np.mean([confidence(case.features, weights).status == status for case in cases]))
@@ -253,6 +260,9 @@ def main() -> None:
     parser.add_argument(
         "--luck", type=float, default=0, help="the chance that a wrong match is at the right place"
     )
+    parser.add_argument(
+        "--unrivalled", action="store_true", help="for features whose strength tells little in a small index"
+    )
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
 
@@ -265,7 +275,8 @@ def main() -> None:
             if args.start
             else (START, STIFFNESS)
         )
-        weights = fit_weights([case for cases in fitting.values() for case in cases], *prior, args.luck)
+        cases = [case for cases in fitting.values() for case in cases]
+        weights = fit_weights(cases + (unrivalled(cases) if args.unrivalled else []), *prior, args.luck)
         file.write_text(json.dumps(weights, indent=1) + "\n")
     weights = json.loads(file.read_text())
     held_aside = bench.cases("london", lambda: bench.whole("london"), bench.queries["london"], gather_cases)

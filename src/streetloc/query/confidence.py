@@ -31,7 +31,7 @@ PLACE_FACTORS = {
 }
 POSITION_FACTOR = {"position": ("agreement", "regularity")}
 """Each factor's confidence features. Every feature is signed so that more is better."""
-_MAX_LEAD = 3
+MAX_LEAD = 3
 _NEIGHBOURS = 8
 # With too few rivals to show that a view is commonplace, a match has to be up to this much stronger.
 _UNRIVALLED, _ENOUGH_RIVALS = 1.2, 30
@@ -110,7 +110,7 @@ def confidence(features: Mapping[str, float], weights: Weights) -> Confidence:
 
 def _lead(values: Floats) -> float:
     """Return how far the first value is ahead of the others."""
-    return float(values[0] - values[1:].max(initial=values[0] - _MAX_LEAD))
+    return float(values[0] - values[1:].max(initial=values[0] - MAX_LEAD))
 
 
 def _agreement(scores: Floats, apart_m: Floats) -> float:
