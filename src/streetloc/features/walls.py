@@ -13,6 +13,7 @@ import numpy as np
 
 from streetloc.arrays import Bytes, Floats, Pixels
 from streetloc.configs.settings import ViewSettings
+from streetloc.preprocessing.edges import straightest_cells
 from streetloc.preprocessing.projection import Camera, rotation
 from streetloc.preprocessing.views import FLAT, ViewSpec, window_camera
 
@@ -22,10 +23,7 @@ NO_WALLS = np.empty((0, 2), np.uint8)
 _MIN_EDGE_PX = 10
 _MAX_EDGES = 120
 _TOLERANCE_RAD = 0.05
-_CELL_PX = 8
 _CELL_TOLERANCE_RAD = 0.08
-# The squared gradient, in grey levels a pixel, below which a cell is mostly noise.
-_FAINT = 30
 _PEAK_WIDTH_DEG = 4
 _STRENGTH_STEP = 0.25
 _SHARPNESS = 0.3
@@ -94,20 +92,10 @@ def _segment_edges(pixels: Pixels, camera: Camera) -> Edges:
 
 
 def _cell_edges(pixels: Pixels, camera: Camera) -> Edges:
-    """Return the cells whose structure tensors have one direction. They cost a sixth of what segments do."""
-    rows, columns = (max(side // _CELL_PX, 1) for side in pixels.shape[:2])
-    grey = cv2.cvtColor(pixels[: rows * _CELL_PX, : columns * _CELL_PX], cv2.COLOR_RGB2GRAY)
-    dx, dy = (cv2.Scharr(grey, cv2.CV_32F, x, 1 - x, scale=1 / 32) for x in (1, 0))
-    xx, yy, xy = (
-        cv2.resize(product, (columns, rows), interpolation=cv2.INTER_AREA).ravel().astype(np.float32)
-        for product in (dx * dx, dy * dy, dx * dy)
-    )
-    coherence = np.hypot(xx - yy, 2 * xy) / (xx + yy + _FAINT)
-    best = np.argsort(-coherence)[:_MAX_EDGES]
-    normals = np.arctan2(2 * xy[best], (xx - yy)[best]) / 2
-    middles = (np.array([best % columns, best // columns]).T + 0.5) * _CELL_PX - 0.5
+    """Return the straightest cells, which cost a sixth of what segments do."""
+    middles, normals, weights = straightest_cells(pixels, _MAX_EDGES)
     steps = np.array([-np.sin(normals), np.cos(normals)]).T
-    return _edges(middles, steps, camera, _CELL_TOLERANCE_RAD, 0.8 * coherence[best] ** 4)
+    return _edges(middles, steps, camera, _CELL_TOLERANCE_RAD, 0.8 * weights)
 
 
 def _edges(

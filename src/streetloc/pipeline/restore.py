@@ -11,6 +11,7 @@ from streetloc.index_build.index import Index
 from streetloc.pipeline.locate import Result
 from streetloc.preprocessing.borders import find_photo
 from streetloc.preprocessing.crops import crop_picture, flat_picture
+from streetloc.preprocessing.edges import lean_deg
 from streetloc.preprocessing.stitching import load_pixels
 from streetloc.preprocessing.views import scale_to_area
 from streetloc.query.strength import match_strength
@@ -49,12 +50,13 @@ def unmirrored(index: Index, result: Result, picture: Picture) -> Picture | None
 
 
 def levelled(_: Index, result: Result, picture: Picture) -> Picture | None:
-    """Return the photo turned upright, if it leans against its best match."""
-    if not result.overall or abs(tilt_deg := _tilt_deg(result.overall[0].matches[0])) < _MIN_TILT_DEG:
+    """Return the photo turned upright, if its edges lean."""
+    [view] = result.query.views.values()
+    if abs(tilt_deg := lean_deg(view)) < _MIN_TILT_DEG:
         return None
     pixels = scale_to_area(load_pixels(picture, _WORKING_PIXELS), _WORKING_PIXELS)
     height, width = pixels.shape[:2]
-    turn = cv2.getRotationMatrix2D((width / 2, height / 2), -tilt_deg, 1)
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt_deg, 1)
     turned = cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
     return flat_picture(picture, np.asarray(turned, np.uint8), picture.width)
 
@@ -70,12 +72,3 @@ RESTORERS: dict[str, Callable[[Index, Result, Picture], Picture | None]] = {
 def _mirrored(match: Match) -> Match:
     points: Floats = match.query.points * np.array([-1, 1], np.float32)
     return replace(match, query=replace(match.query, points=points))
-
-
-def _tilt_deg(match: Match) -> float:
-    """Return the clockwise turn that takes a match's inliers in the photo to those in the reference."""
-    whole = match.ransac.whole
-    if not whole.any():
-        return 0
-    here, there = (points[whole] @ (1, 1j) for points in (match.query_points, match.reference_points))
-    return float(np.degrees(np.angle(np.vdot(here - here.mean(), there - there.mean()))))
