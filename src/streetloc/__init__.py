@@ -10,6 +10,9 @@ import lazy_loader
 
 # These libraries send usage data unless told otherwise before they are imported.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+# Users of a model mirror may set this to years, which overflows in httpcore2 2.19. A day serves as well.
+if (_wait_s := os.environ.get("HF_HUB_ETAG_TIMEOUT", "")).isdecimal():
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(_wait_s), 86_400))
 # A damaged video is reported in one line of ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 # On macOS, the wheels of PyTorch, Faiss and scikit-learn each bring LLVM's OpenMP runtime. A second copy aborts

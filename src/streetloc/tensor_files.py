@@ -36,7 +36,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], Arrays]:
         facts = json.loads(arrays.pop("about").tobytes())
         if facts["kind"] != kind:
             raise KeyError(kind)
-    except (SafetensorError, KeyError, ValueError):
+    except SafetensorError, KeyError, ValueError:
         raise StoreError(f"{path} is damaged, or is no {kind}") from None
     if facts["format"] > FORMAT:
         raise StoreError(f"{path}: format {facts['format']} is newer than this streetloc; upgrade it")

@@ -10,12 +10,10 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from threading import Barrier, Lock, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-A = TypeVar("A")
-B = TypeVar("B")
 MAX_WORKERS = 32
 CORES_VARIABLE = "STREETLOC_CORES"
 _TASK_ITEMS = 256
@@ -79,7 +77,7 @@ def single_threaded() -> Iterator[None]:
         yield
 
 
-def ordered_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def ordered_map[A, B](work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """Yield `work(item)` for each item. The libraries that do the work release the interpreter lock."""
     pending: deque[Future[B]] = deque()
     limited = single_threaded()(work)
@@ -95,7 +93,7 @@ def ordered_map(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
             pool.shutdown(cancel_futures=True)
 
 
-def spread(work: Callable[[A], B], items: Iterable[A], after: int) -> Iterator[B]:
+def spread[A, B](work: Callable[[A], B], items: Iterable[A], after: int) -> Iterator[B]:
     """Yield `work(item)` for work that holds the interpreter lock. Items past `after` go to other processes."""
     items, count = iter(items), min(all_cores(), _MAX_PROCESSES)
     yield from map(work, islice(items, after if count >= _MIN_PROCESSES else None))
@@ -118,7 +116,7 @@ def process_pool(processes: int, cores_each: int) -> Any:
     return ProcessPoolExecutor(processes, initializer=_follow_parent, env={CORES_VARIABLE: str(cores_each)})
 
 
-def _map_all(work: Callable[[A], B], items: list[A]) -> list[B]:
+def _map_all[A, B](work: Callable[[A], B], items: list[A]) -> list[B]:
     return list(map(work, items))
 
 
@@ -134,7 +132,7 @@ def _follow_parent() -> None:
     Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
-def batched(items: Iterable[A], size: int, weight: Callable[[A], int] = lambda _: 1) -> Iterator[list[A]]:
+def batched[A](items: Iterable[A], size: int, weight: Callable[[A], int] = lambda _: 1) -> Iterator[list[A]]:
     """Yield runs of items, each ending once it weighs `size`."""
     batch, total = [], 0
     for item in items:

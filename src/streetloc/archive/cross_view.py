@@ -61,7 +61,7 @@ class _Branch(nn.Module):
 
     def forward(self, sectors: Tensor) -> Tensor:
         features = self.adjacent(self.first_layer(sectors).mT).mT * sectors.any(-1, keepdim=True)
-        return functional.normalize(features, dim=(1, 2))  # type: ignore[arg-type]
+        return functional.normalize(features, dim=(1, 2))
 
 
 class CrossView(nn.Module):
@@ -119,4 +119,4 @@ def align(photos: Tensor, tiles: Tensor) -> Tensor:
     """Return the sectors of each tile that suit each photo best, (photos, tiles, sectors, width), of length 1."""
     sectors = (correlate(photos, tiles).argmax(-1, keepdim=True) + torch.arange(SECTORS)) % SECTORS
     turned = tiles[torch.arange(len(tiles))[:, None], sectors] * photos.any(-1, keepdim=True)[:, None]
-    return functional.normalize(turned, dim=(2, 3))  # type: ignore[arg-type]
+    return functional.normalize(turned, dim=(2, 3))

@@ -34,7 +34,7 @@ def is_geotiff(path: Path) -> bool:
             tags = ImageFileDirectory_v2(head if head[:4] in _BIG_TIFF else head[:8])
             file.seek(tags.next)
             tags.load(file)
-    except (OSError, SyntaxError, ValueError, struct.error):
+    except OSError, SyntaxError, ValueError, struct.error:
         return False
     return _GEO_KEYS_TAG in tags
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,8 +12,6 @@ from streetloc.query.results import Location
 
 if TYPE_CHECKING:
     from streetloc.pipeline.search import Options
-
-L = TypeVar("L", bound=Location)
 
 
 class LocationFormat(StrEnum):
@@ -48,7 +46,7 @@ NearPlace = Annotated[
 ]
 
 
-def search_options(top: int, panorama: bool | None, crop: str | None, quick: bool) -> "Options":
+def search_options(top: int, panorama: bool | None, crop: str | None, quick: bool) -> Options:
     """Return the keywords of a search."""
     from streetloc.preprocessing.crops import parse_crop
 
@@ -68,7 +66,7 @@ def refuse_lone_video(listed: list[str], *, together: bool) -> None:
         raise InputError(f"{listed[0]}: locate a video with --together")
 
 
-def print_answers(
+def print_answers[L: Location](
     answers: Iterable[L], write: Callable[[Iterable[L]], Iterator[str]], output: LocationFormat
 ) -> None:
     """Print answers as they arrive, and errors to stderr. Exit with 1 if there were any."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from streetloc.progress import Progress, T
+from streetloc.progress import Progress
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def bars() -> Iterator[Progress]:
         *columns, console=stderr, transient=True, redirect_stdout=False, disable=not stderr.is_terminal
     ) as display:
 
-        def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+        def track[T](items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
             task = display.add_task(label, total=total)
             for item in items:
                 yield item

@@ -86,7 +86,7 @@ def evaluate(
         streetloc.write_report(results, report, device=device)
 
 
-def _warn(results: "list[streetloc.Evaluation]") -> None:
+def _warn(results: list[streetloc.Evaluation]) -> None:
     if duplicates := max(result.duplicates for result in results):
         typer.echo(
             f"warning: {duplicates:,} queries have the content or exact position of a reference, "

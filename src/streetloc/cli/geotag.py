@@ -50,7 +50,7 @@ def geotag(
         )
 
 
-def _as_text(found: "Iterable[streetloc.Geotag]") -> Iterator[str]:
+def _as_text(found: Iterable[streetloc.Geotag]) -> Iterator[str]:
     for one in found:
         tag = "no tag" if one.tag_lat is None else f"tagged {one.tag_lat:.6f}, {one.tag_lon:.6f}"
         answer = {"located": f"located at {one.place}", "uncertain": f"uncertain, perhaps {one.place}"}

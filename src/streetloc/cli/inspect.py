@@ -62,12 +62,12 @@ def _counted(counts: Counter[str | None], label: str) -> str:
     return f"{counts.total():,} {label}" + (f" ({kinds})" if kinds else "")
 
 
-def _json_line(finding: "Finding") -> str:
+def _json_line(finding: Finding) -> str:
     fields = {name.removesuffix("_deg"): getattr(finding, name) for name in finding.__dataclass_fields__}
     return json.dumps(fields, default=str)
 
 
-def _text_line(finding: "Finding") -> str:
+def _text_line(finding: Finding) -> str:
     numbers = ((finding.lat, ".7f"), (finding.lon, ".7f"), (finding.heading_deg, ".1f"))
     cells = ("-" if number is None else format(number, style) for number, style in numbers)
     return "\t".join(

@@ -67,7 +67,7 @@ def score(
     print_scores([result], output, rows)
 
 
-def print_scores(results: "list[streetloc.Scores]", output: Format, rows: Path | None) -> None:
+def print_scores(results: list[streetloc.Scores], output: Format, rows: Path | None) -> None:
     """Print scores, as text with the usual ranks only, and save their rows."""
     for result in results:
         fields = result.to_dict()

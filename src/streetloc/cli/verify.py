@@ -56,7 +56,7 @@ def verify(
     )
 
 
-def _as_text(found: "Iterable[streetloc.Verification]") -> Iterator[str]:
+def _as_text(found: Iterable[streetloc.Verification]) -> Iterator[str]:
     for answer in found:
         lines = [f"{answer.photo}: {answer.verdict.replace('_', ' ')}", f"  {answer.reason}"]
         lines += [f"  {answer.note}"] if answer.note else []

@@ -1,7 +1,6 @@
 """Paints textures, in metres from the bottom left corner."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,10 +12,9 @@ from streetloc.demo.panels import Texture
 
 Colour = tuple[float, ...]
 """Red, green and blue, from 0 to 255."""
-T = TypeVar("T")
 
 
-def pick(rng: Generator, options: Sequence[T]) -> T:
+def pick[T](rng: Generator, options: Sequence[T]) -> T:
     """Return one of the options at random."""
     return options[int(rng.integers(len(options)))]
 

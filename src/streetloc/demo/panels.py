@@ -73,7 +73,7 @@ class Site:
         east, north, _ = self.along
         return np.asarray(np.asarray(xyz) @ np.array([[east, north, 0], [-north, east, 0], UP]))
 
-    def at(self, x: float, y: float, turn_deg: float = 0) -> "Site":
+    def at(self, x: float, y: float, turn_deg: float = 0) -> Site:
         """Return the site at a local offset, turned anticlockwise."""
         turn = np.radians(turn_deg)
         return Site(self.origin + self.vector([x, y, 0]), self.vector([np.cos(turn), np.sin(turn), 0]))

@@ -5,7 +5,6 @@ are not yet filled by something nearer.
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 from streetloc.arrays import Bytes, Floats, Ints
 from streetloc.demo.panels import Panel, Texture, stack_edges
 
-T = TypeVar("T", bound=np.generic)
 _CELL = 16
 _BATCH = 32
 _MAX_HALVINGS = 7
@@ -128,7 +126,7 @@ def _to_cells(rays: Floats) -> Floats:
     return grid.transpose(1, 3, 0, 2, 4).reshape(-1, 3, _CELL**2)
 
 
-def _from_cells(values: NDArray[T], rows: int, columns: int) -> NDArray[T]:
+def _from_cells[T: np.generic](values: NDArray[T], rows: int, columns: int) -> NDArray[T]:
     down, across = -(-rows // _CELL), -(-columns // _CELL)
     grid = values.reshape(down, across, _CELL, -1).swapaxes(1, 2)
     return grid.reshape(down * _CELL, across * _CELL, *values.shape[2:])[:rows, :columns]

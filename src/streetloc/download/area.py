@@ -82,7 +82,7 @@ def _geocode(query: str, client: Client, url: str) -> tuple[str, Any, bool]:
             south, north, west, east = map(float, place["boundingbox"])
             shape = shapely.box(west, south, east, north).buffer(_MARGIN_DEG, join_style="mitre")
         return safe_line(place["display_name"]), shape & shapely.box(-180, -90, 180, 90), not has_outline
-    except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError):
+    except AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError:
         raise DownloadError(f"{host_of(url)} did not answer as Nominatim does") from None
 
 

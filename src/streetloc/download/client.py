@@ -12,7 +12,7 @@ from email.utils import mktime_tz, parsedate_tz
 from importlib.metadata import version
 from threading import Event
 from time import monotonic, time
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
@@ -28,9 +28,6 @@ _MAX_WAIT_S = 600
 _MAX_TRANSFER_S = 900
 _WORKERS = 4
 _BUSY_IN_A_ROW = 10
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class BusyError(DownloadError):
@@ -92,10 +89,10 @@ class Client:
         """Return the parsed JSON at `url`."""
         try:
             return json.loads(self.get(url, params, token))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise DownloadError(f"{host_of(url)} did not answer with JSON; check its address") from None
 
-    def retry(self, url: str, action: Callable[[], R]) -> R:
+    def retry[R](self, url: str, action: Callable[[], R]) -> R:
         """Run `action`, again after ever longer waits while it raises `BusyError`, unless `url`'s host is down."""
         host, wait_s, attempt = self._hosts[host_of(url)], 0.0, 0
         while True:
@@ -128,7 +125,7 @@ class Client:
         if self._closed.wait(seconds):
             raise DownloadError("the download was stopped")
 
-    def each(self, job: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R | DownloadError]]:
+    def each[T, R](self, job: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R | DownloadError]]:
         """Yield each item with its result or failure, in order."""
         pending: list[tuple[T, Future[R]]] = []
         queue = iter(items)
@@ -156,7 +153,7 @@ class Client:
                     if len(body) > MAX_ANSWER_BYTES or monotonic() > deadline:
                         limits = f"{MAX_ANSWER_BYTES // 10**6} MB or {_MAX_TRANSFER_S // 60} minutes"
                         raise DownloadError(f"an answer from {host_of(url)} is over the limit of {limits}")
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects, ValueError):
+        except httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects, ValueError:
             raise DownloadError(f"{safe_line(url[:80])} leads to no web address") from None
         except httpx.RequestError as error:
             raise BusyError(f"cannot reach {host_of(url)}: {safe_line(error) or 'timed out'}") from None
@@ -197,7 +194,7 @@ def host_of(url: str) -> str:
     """Name a server without the rest of its address, which may hold a password or a signature."""
     try:
         return httpx.URL(url).netloc.decode()
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         return ""
 
 

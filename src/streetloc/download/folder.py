@@ -59,7 +59,7 @@ def read_table(folder: Path) -> dict[str, Row]:
                 row.update(lat=float(row["lat"]), lon=float(row["lon"]))
                 row["heading"] = float(row["heading"]) if row["heading"] else None
             return {row["path"]: row for row in rows if (folder / row["path"]).is_file()}
-    except (csv.Error, TypeError, ValueError):
+    except csv.Error, TypeError, ValueError:
         pass
     raise InputError(f"{table} is not as a download wrote it; move it away or choose another folder")
 

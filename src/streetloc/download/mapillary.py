@@ -66,7 +66,7 @@ class Mapillary:
     def _look_up(self, ids: list[str]) -> list[Shot | None]:
         try:
             return self._images({"image_ids": ",".join(ids)}).shots
-        except (RefusedError, TooDenseError):
+        except RefusedError, TooDenseError:
             # The coverage lags behind deletions, and one unknown id can spoil a request.
             half = len(ids) // 2
             return self._look_up(ids[:half]) + self._look_up(ids[half:]) if half else [None]

@@ -51,7 +51,7 @@ def fetch_roads(shape: Any, path: Path, client: Client, url: str) -> None:
     if path.exists():
         try:
             graph = nx.compose(osmnx.load_graphml(path), graph)
-        except (SyntaxError, ValueError, nx.NetworkXError):
+        except SyntaxError, ValueError, nx.NetworkXError:
             raise DownloadError(f"{path} is not a graph that OSMnx saved; move it away") from None
     with replacing(path) as partial:
         osmnx.save_graphml(graph, partial)
@@ -66,7 +66,7 @@ def _check(response: requests.Response, **_: Any) -> None:
     try:
         answer = response.json()
         remark, _ = answer.get("remark", ""), answer["elements"]
-    except (AttributeError, KeyError, ValueError):
+    except AttributeError, KeyError, ValueError:
         raise DownloadError(f"{host_of(response.url)} did not answer as Overpass does") from None
     if "error" in remark:
         raise BusyError(f"{host_of(response.url)} gave up: {safe_line(remark)[:200]}")

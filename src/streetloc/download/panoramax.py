@@ -47,7 +47,7 @@ class Panoramax:
                     self._is_dense |= full
                     return Page(shots, full)
                 url = urljoin(url, onward[0])
-            except (LookupError, TypeError, ValueError):
+            except LookupError, TypeError, ValueError:
                 raise DownloadError(f"{host_of(url)} did not answer as Panoramax does") from None
         return Page(shots, full=True)
 

@@ -24,7 +24,7 @@ class Case:
     kind: str
     features: Mapping[str, float]
     error_m: float
-    first_pass: "Case | None" = None
+    first_pass: Case | None = None
 
 
 def to_case(kind: str, result: Result, truth: tuple[float, float]) -> Case:

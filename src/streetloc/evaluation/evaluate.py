@@ -133,7 +133,7 @@ class _Judge:
         ]
 
     def report(
-        self, settings: VerifySettings, outcomes: list[Outcome], skipped: int, judges: "list[_Judge]"
+        self, settings: VerifySettings, outcomes: list[Outcome], skipped: int, judges: list[_Judge]
     ) -> Evaluation:
         unfiltered = [j for j in judges if j.network == self.network and j.index.recipe.filter.keep == "all"]
         return Evaluation(

@@ -26,7 +26,7 @@ class Features:
     strength: Floats
     vector: Floats | None = None
 
-    def on_host(self) -> "Features":
+    def on_host(self) -> Features:
         """Fetch descriptors that were left on a device."""
         return replace(self, descriptors=to_host(self.descriptors))
 

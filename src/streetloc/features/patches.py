@@ -21,7 +21,7 @@ def dinov2_model(settings: Dinov2Settings, weights: Weights, *, vectors: bool = 
     """Describe the network that `settings` names. With `vectors` it is MegaLoc, and describes whole views too."""
     name = "MegaLoc" if vectors else "DINOv2"
 
-    def make() -> "nn.Module":
+    def make() -> nn.Module:
         from streetloc.features.models.dinov2 import Dinov2
         from streetloc.features.models.megaloc import MegaLoc
 

@@ -23,7 +23,7 @@ RECEPTIVE_FIELD_PX = 267
 def resnet_model(settings: ResnetSettings, weights: Weights) -> Model:
     """Describe the network that `settings` names."""
 
-    def make() -> "nn.Module":
+    def make() -> nn.Module:
         from streetloc.features.models.resnet import Conv4
 
         with weights.loaded(settings.model, "ResNet-50 with an attention head") as (backbone, head):

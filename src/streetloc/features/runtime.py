@@ -37,7 +37,7 @@ class Model:
     """
 
     identity: str
-    make: Callable[[], "nn.Module"]
+    make: Callable[[], nn.Module]
     example: NDArray[Any]
     ranges: Path | None = None
 
@@ -119,7 +119,7 @@ def _native_precisions() -> set[str]:
 class TorchNetwork:
     """Runs batches of equal size, in half precision until that overflows. Running out of memory halves them."""
 
-    def __init__(self, module: "nn.Module", device: str, *, resident: bool = False) -> None:
+    def __init__(self, module: nn.Module, device: str, *, resident: bool = False) -> None:
         import torch
 
         self.batch, self._resident, self._half = _GPU_BATCH, resident, True

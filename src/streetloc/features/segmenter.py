@@ -66,7 +66,7 @@ def head_model(weights: Path, backbone: Dinov2Settings) -> Model:
     """Describe a trained head."""
     channels = BACKBONES[backbone.model].channels
 
-    def make() -> "nn.Module":
+    def make() -> nn.Module:
         from safetensors.torch import load_file
 
         from streetloc.features.models.pspnet import PyramidHead

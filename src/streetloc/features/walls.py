@@ -87,7 +87,7 @@ def _segment_edges(pixels: Pixels, camera: Camera) -> Edges:
     lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
     longest = np.argsort(-lengths)[: min(np.count_nonzero(lengths > _MIN_EDGE_PX), _MAX_EDGES)]
     lengths = lengths[longest, None]
-    middles, steps = ends[longest].mean(1), (ends[longest, 1] - ends[longest, 0]) / lengths
+    middles, steps = np.asarray(ends[longest].mean(1), float), (ends[longest, 1] - ends[longest, 0]) / lengths
     return _edges(middles, steps, camera, np.hypot(_TOLERANCE_RAD, 1 / lengths), np.sqrt(lengths[:, 0] / 20))
 
 

@@ -41,7 +41,7 @@ class Weights:
         return SHIPPED / f"ranges-{self.backbone_sha256[:12]}.safetensors"
 
     @contextmanager
-    def loaded(self, model: str, expected: str) -> "Iterator[list[dict[str, Tensor]]]":
+    def loaded(self, model: str, expected: str) -> Iterator[list[dict[str, Tensor]]]:
         """Give the backbone's tensors and the head's, and report it if the block finds that they do not fit."""
         from safetensors import SafetensorError
         from safetensors.torch import load_file
@@ -49,7 +49,7 @@ class Weights:
         try:
             files = find_backbone(model, self.backbone_sha256, self.revision), self.head
             yield [{name: t.float() for name, t in load_file(file).items()} if file else {} for file in files]
-        except (KeyError, RuntimeError, SafetensorError):
+        except KeyError, RuntimeError, SafetensorError:
             raise ModelError(f"model {model}: these are not the weights of {expected}") from None
 
 

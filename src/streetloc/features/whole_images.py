@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from streetloc.workers import batched, ordered_map
 
 if TYPE_CHECKING:
     from torch import nn
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,14 +59,14 @@ class ImageEncoder:
         sha256, revision = identify_backbone(features.model, features.kind)
         return cls(features.kind, features.model, sha256, size_px, turns, revision)
 
-    def make(self) -> "nn.Module":
+    def make(self) -> nn.Module:
         """Load the backbone into PyTorch."""
         from streetloc.features.models.whole import WholeDinov2, WholeResnet
 
         with Weights(self.sha256, revision=self.revision).loaded(self.model, self.kind) as (weights, _):
             return WholeDinov2(weights) if self.kind == "dinov2" else WholeResnet(weights)
 
-    def describe(
+    def describe[A, B](
         self,
         items: Iterable[A],
         load: Callable[[A, int], Pixels | Problem],

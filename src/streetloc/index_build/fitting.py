@@ -26,7 +26,7 @@ _DRAWN_FEATURES = 2 * MAX_TRAINING_FEATURES
 def raw_features(item: Item) -> dict[ViewSpec, Features]:
     """Return the features of a picture in the sample."""
     columns = [item.column(name) for name in RAW if name in item.batch.columns]
-    return dict(zip(item.batch.specs(item.picture), map(Features, *columns), strict=True))
+    return dict(zip(item.batch.specs(item.picture), map(Features, *columns, strict=True), strict=True))
 
 
 def fit_encoder(sample: Sequence[Item], recipe: Recipe) -> Arrays:
@@ -59,7 +59,7 @@ def _load_filter(name: str, channels: int) -> BuildingFilter:
         trained: BuildingFilter = from_arrays(BuildingFilter, load_file(find_trained(name)))
         if trained and trained.reduction and trained.svm and len(trained.reduction.mean) == channels:
             return trained
-    except (KeyError, SafetensorError):
+    except KeyError, SafetensorError:
         pass
     raise ModelError(f"{name}: not a classifier that was trained on this recipe's features")
 

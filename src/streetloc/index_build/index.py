@@ -35,7 +35,7 @@ class Window:
 class Index:
     """One committed state of an index. It keeps answering whatever a writer does afterwards."""
 
-    def __init__(self, folder: Path, manifest: Manifest, previous: "Index | None" = None) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, previous: Index | None = None) -> None:
         if not manifest.fit or not manifest.shards:
             raise StoreError(f"{folder} holds no images; run `streetloc build` on it to the end")
         self.folder, self.manifest = folder, manifest
@@ -58,11 +58,11 @@ class Index:
         self._first_views = np.cumsum(counts) - counts
 
     @property
-    def districts(self) -> list["Index"]:
+    def districts(self) -> list[Index]:
         """The parts that each have a fit of their own. Only a folder of indexes has several."""
         return [self]
 
-    def holder(self, _picture: int, /) -> "Index":
+    def holder(self, _picture: int, /) -> Index:
         """Return the district that a picture is in."""
         return self
 

@@ -4,11 +4,10 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from streetloc.errors import StoreError
 
-T = TypeVar("T")
 FORMAT = 2
 LIVE = "manifest.json"
 DRAFT = "draft.json"
@@ -90,7 +89,7 @@ def read_manifest(folder: Path, name: str = LIVE) -> Manifest:
             raise ValueError("it names a file outside the index")
         if not {"name", "features", "filter"} <= set(manifest.recipe):
             raise ValueError("its recipe is incomplete")
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         if inner := next(folder.glob(f"*/{LIVE}"), None):
             raise StoreError(f"{folder}: no index here; name one inside it, such as {inner.parent}") from None
         raise StoreError(f"{folder}: no index here; make one with `streetloc build`") from None
@@ -102,7 +101,7 @@ def read_manifest(folder: Path, name: str = LIVE) -> Manifest:
     return manifest
 
 
-def on_latest(folder: Path, read: Callable[[Manifest], T], name: str = LIVE) -> T:
+def on_latest[T](folder: Path, read: Callable[[Manifest], T], name: str = LIVE) -> T:
     """Call `read` on the manifest, and again if it fails because a writer has swept its files away."""
     while True:
         manifest = read_manifest(folder, name)

@@ -54,7 +54,7 @@ class Mapped(Batch):
             with reporting_damage(self.path):
                 raise
 
-    def map(self, column: str) -> "MappedRows":
+    def map(self, column: str) -> MappedRows:
         """Open a column of bytes for reading scattered rows."""
         # The arrays lie end to end, with the widest types first, so only bytes come after this one.
         names = list(self.arrays)

@@ -67,7 +67,7 @@ def locate(
 ) -> Result:
     """Estimate where a photo was taken. If it is `alone`, the second look may use every core."""
     timed = Stopwatch()
-    scopes = map(Scope, split_views(index, scope.area), split_views(index, scope.searched))
+    scopes = map(Scope, split_views(index, scope.area), split_views(index, scope.searched), strict=True)
     found = [
         _match(own, query, settings, part, timed) for own, part in zip(index.districts, scopes, strict=True)
     ]

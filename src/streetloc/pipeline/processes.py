@@ -48,7 +48,7 @@ class Processes:
         for results in ordered_map(lambda run: self._run(run, fit), split_by_views(records, _TASK_VIEWS)):
             yield from results
 
-    def __enter__(self) -> "Processes":
+    def __enter__(self) -> Processes:
         try:
             self._run([], {})  # One loads the model first, so that a fault shows before any work.
         except BaseException:

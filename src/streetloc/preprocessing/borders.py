@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streetloc.arrays import Pixels
+from streetloc.arrays import Ints, Pixels
 from streetloc.preprocessing.crops import Edges
 
 # JPEG leaves a flat colour this uneven.
@@ -24,7 +24,7 @@ def find_photo(pixels: Pixels) -> Edges | None:
     return columns.start / width, rows.start / height, columns.stop / width, rows.stop / height
 
 
-def _longest_busy_run(lines: Pixels) -> slice:
+def _longest_busy_run(lines: Ints) -> slice:
     flat = (np.abs(lines - np.median(lines, axis=1, keepdims=True)) <= _TOLERANCE).mean(1) > _FLAT_SHARE
     starts, stops = np.flatnonzero(np.diff(flat, prepend=True, append=True)).reshape(-1, 2).T
     if not len(starts):

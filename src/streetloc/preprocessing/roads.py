@@ -136,7 +136,7 @@ def _read_graphml(path: Path) -> Iterator[_Line]:
         elif kind in {"node", "edge", "graph"}:
             data = {names[item.get("key")]: item.text for item in element.iterfind(f"{_GRAPHML}data")}
             if kind == "node":
-                nodes[element.get("id")] = float(data["x"]), float(data["y"])
+                nodes[element.get("id")] = float(data["x"] or ""), float(data["y"] or "")
             elif kind == "edge":
                 tags = {key: data.get(key) for key in _TAGS}
                 edges.append((element.get("source"), element.get("target"), data.get("geometry"), tags))

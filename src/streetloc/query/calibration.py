@@ -31,7 +31,7 @@ def calibration_of(index: Index) -> Calibration:
         return shipped_calibration(index.recipe, index.manifest.backbone_sha256)
     try:
         confidence({"strength": 0}, stored), confidence({"keypoints": 0}, stored)
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise StoreError(
             f"{index.folder}: its calibration is damaged; run `streetloc calibrate --reset`"
         ) from None

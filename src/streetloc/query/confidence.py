@@ -7,6 +7,7 @@ Rivals can therefore lower the chance, but their absence proves nothing. A fourt
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def confidence_features(
     lat_lon = index.lat_lon[[ranked.picture for ranked in ranking]]
     apart_m = distance_m(pose.lat, pose.lon, *lat_lon.T)
     rivals = [ranked for ranked, far in zip(ranking, apart_m > SAME_PLACE_M, strict=True) if far]
-    features = {
+    features: dict[str, SupportsFloat] = {
         # Minus the mean cosine between the photo's own features, which is high for sky, text or a bare wall.
         "variety": -10 * mean @ mean,
         "strength": strength - _UNRIVALLED * max(1 - len(rivals) / _ENOUGH_RIVALS, 0),

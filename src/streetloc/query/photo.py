@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -74,6 +75,6 @@ def _merge_scales(parts: Sequence[QueryFeatures], scales: Sequence[Scale]) -> Qu
     ends = np.cumsum([0, *(len(part.points) for part in parts)]).tolist()
     columns = ("points", "descriptors", "raw", "weights")
     points, descriptors, raw, weights = (np.concatenate([getattr(p, c) for p in parts]) for c in columns)
-    rows = tuple(zip(map(slice, ends, ends[1:]), scales, strict=True))
+    rows = tuple(zip(starmap(slice, pairwise(ends)), scales, strict=True))
     vector = unit(np.sum([part.pooled for part in parts], axis=0))
     return QueryFeatures(parts[0].camera, points, descriptors, raw, weights, vector, rows)

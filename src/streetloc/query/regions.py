@@ -25,7 +25,7 @@ class RegionInliers:
     regions: Ints
 
     @classmethod
-    def untested(cls, pairs: int) -> "RegionInliers":
+    def untested(cls, pairs: int) -> RegionInliers:
         """Return the result for pairs that got no RANSAC."""
         return cls(np.zeros(pairs, bool), np.zeros(pairs, bool), np.zeros(pairs, int))
 

@@ -33,7 +33,7 @@ class Facts(NamedTuple):
     licence: str | None = None
     panorama: bool | None = None
 
-    def over(self, weaker: "Facts") -> "Facts":
+    def over(self, weaker: Facts) -> Facts:
         """Fill what is unknown here from `weaker`."""
         if self.magnetic_heading_deg is not None:
             weaker = weaker._replace(heading_deg=None)

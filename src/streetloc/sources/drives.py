@@ -34,7 +34,7 @@ _EQUIRECTANGULAR = bytes(4)
 
 class _Choice(NamedTuple):
     time_s: float
-    frame: "VideoFrame"
+    frame: VideoFrame
     sharpness: float
 
 
@@ -90,7 +90,7 @@ def _sharpest(video: Video, track: VideoTrack) -> Iterator[_Choice]:
         yield best
 
 
-def _sharpness(frame: "VideoFrame") -> float:
+def _sharpness(frame: VideoFrame) -> float:
     """Return the mean square of the Laplacian, at a size where sensor noise has averaged out."""
     width = min(frame.width, 640)
     height = max(frame.height * width // frame.width, 3)
@@ -101,7 +101,7 @@ def _sharpness(frame: "VideoFrame") -> float:
     return float(np.mean(edges**2))
 
 
-def _describe(path: Path, video: Video, frames: list["VideoFrame"], stated: bool | None = None) -> Picture:
+def _describe(path: Path, video: Video, frames: list[VideoFrame], stated: bool | None = None) -> Picture:
     """Return the size and projection that all of a video's frames share."""
     width, height = video.upright_size(frames[0])
     if stated is not None:

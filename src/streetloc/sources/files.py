@@ -102,7 +102,7 @@ def open_file(
             yield file, size
     except UnusableError as error:
         raise UnusableError(error.reason, error.detail, path) from None
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise UnusableError("missing file", "no such file", path) from None
     except Image.DecompressionBombError:
         raise UnusableError(

@@ -54,7 +54,7 @@ def utc_text(time_s: float) -> str:
     return f"{np.datetime64(int(time_s), 's')}Z"
 
 
-def _read_points(path: Path) -> "array[float]":
+def _read_points(path: Path) -> array[float]:
     """Return each timed point's Unix time, latitude and longitude in turn."""
     points, count = array("d"), 0
     with reading(path, MAX_DOCUMENT_BYTES, ParseError, LookupError), path.open("rb") as file:

@@ -49,7 +49,7 @@ def find_parts(path: Path) -> Parts | None:
     try:
         folder = path if path.is_dir() else path.parent
         sets = _sets_in(folder, folder.stat().st_mtime_ns)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return next(iter(sets.values())) if folder == path and len(sets) == 1 else sets.get(path)
 

@@ -38,7 +38,7 @@ def is_video(path: Path | str) -> bool:
 class Video:
     """An open file and its main picture stream. Times count from the first frame."""
 
-    def __init__(self, container: "InputContainer", stream: "VideoStream") -> None:
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
         self.container, self.stream = container, stream
         self._tick_s = float(stream.time_base or 0)
         self.origin_s = (stream.start_time or 0) * self._tick_s
@@ -46,12 +46,12 @@ class Video:
             stream.duration * self._tick_s if stream.duration else (container.duration or 0) / 1e6
         )
 
-    def frames(self) -> Iterator[tuple[float, "VideoFrame"]]:
+    def frames(self) -> Iterator[tuple[float, VideoFrame]]:
         """Yield each frame with its time."""
         self.stream.cctx.thread_type = "AUTO"
         return self._decoded()
 
-    def frame_at(self, time_s: float, late_s: float = 0) -> "VideoFrame | None":
+    def frame_at(self, time_s: float, late_s: float = 0) -> VideoFrame | None:
         """Return the frame of this time, or the next if it is at most `late_s` later, decoding from a key frame."""
         # Some files find a key frame by its decoding time, which may be shown after the frame that is wanted.
         for back_s in (0, 2, time_s):
@@ -63,14 +63,14 @@ class Video:
                 return found[1]
         return None
 
-    def upright_size(self, frame: "VideoFrame", max_pixels: float = math.inf) -> tuple[int, int]:
+    def upright_size(self, frame: VideoFrame, max_pixels: float = math.inf) -> tuple[int, int]:
         """Return the width and height that a frame is shown at, reduced to `max_pixels`."""
         width, height = frame.width * float(self.stream.sample_aspect_ratio or 1), frame.height
         scale = min(math.sqrt(max_pixels / (width * height)), 1)
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         return size[::-1] if _quarter_turns(frame) % 2 else size
 
-    def _decoded(self) -> Iterator[tuple[float, "VideoFrame"]]:
+    def _decoded(self) -> Iterator[tuple[float, VideoFrame]]:
         for frame in self.container.decode(self.stream):
             if frame.pts is not None:
                 yield round(frame.pts * self._tick_s - self.origin_s, 6), frame
@@ -99,7 +99,7 @@ def open_video(path: Path, data: bytes | None = None) -> Iterator[Video]:
         raise UnusableError("damaged video", "not a readable video, or one that is damaged", path) from None
 
 
-def to_jpeg(frame: "VideoFrame", size: tuple[int, int]) -> bytes:
+def to_jpeg(frame: VideoFrame, size: tuple[int, int]) -> bytes:
     """Turn a frame upright and compress it at the upright `size`."""
     turns = _quarter_turns(frame)
     width, height = size[::-1] if turns % 2 else size
@@ -121,5 +121,5 @@ def video_frames(path: Path | str, every_s: float = 1.0, *, data: bytes | None =
         raise UnusableError("damaged video", "not a readable video", Path(path))
 
 
-def _quarter_turns(frame: "VideoFrame") -> int:
+def _quarter_turns(frame: VideoFrame) -> int:
     return round(frame.rotation / 90) % 4

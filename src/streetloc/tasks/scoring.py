@@ -120,7 +120,12 @@ def score_rankings(
         named = dict.fromkeys(map(reference_row, given.get(query, ())))
         return list(islice((numbers[row] for row in named if row in numbers), SHORTLIST_RANKS[-1]))
 
-    ranked = map(ranking, protocol.queries, _answerable(protocol.queries, protocol.places(lat_lon), radius_m))
+    ranked = map(
+        ranking,
+        protocol.queries,
+        _answerable(protocol.queries, protocol.places(lat_lon), radius_m),
+        strict=True,
+    )
     return _score("rankings", protocol, lat_lon, ranked, radius_m)
 
 

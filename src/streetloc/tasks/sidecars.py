@@ -35,7 +35,7 @@ def with_properties(packet: bytes, values: Mapping[str, str]) -> bytes:
     try:
         document = minidom.parse(io.BytesIO(packet or _EMPTY))
         [root] = document.getElementsByTagNameNS(_RDF, "RDF")
-    except (ExpatError, ValueError, LookupError, RecursionError):
+    except ExpatError, ValueError, LookupError, RecursionError:
         raise InputError("it is not well-formed XMP, so it was left as it is") from None
     # Deeper descriptions belong to structures, such as the place that a photo shows.
     described = [node for node in root.childNodes if isinstance(node, Element)]

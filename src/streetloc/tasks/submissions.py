@@ -25,7 +25,7 @@ def read_vectors(path: Path) -> Vectors:
                 raise InputError(f"{path}: over {4 * MAX_TABLE_BYTES // 10**9} GB unpacked; save it as .npy")
             for name, vector in zip(stored["photos"].astype(str), stored["vectors"], strict=True):
                 by_name[str(name)].append(vector)
-    except (ValueError, KeyError, TypeError, EOFError, BadZipFile):
+    except ValueError, KeyError, TypeError, EOFError, BadZipFile:
         raise InputError(
             f"{path}: neither an .npy matrix nor an .npz file of `photos` and `vectors`"
         ) from None
@@ -47,6 +47,6 @@ def read_rankings(path: Path) -> dict[str, list[str]]:
                 if names[0] in rankings:
                     raise InputError(f"{path}: the query {names[0]} has two lines")
                 rankings[names[0]] = names[1:]
-    except (UnicodeError, csv.Error):
+    except UnicodeError, csv.Error:
         raise InputError(f"{path}: save the rankings as UTF-8 text") from None
     return rankings

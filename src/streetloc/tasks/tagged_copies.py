@@ -46,7 +46,7 @@ def tagged_copy(content: bytes, lat: float, lon: float, heading_deg: float | Non
                 return _webp(content, edit, size, alpha=alpha)
             case "TIFF":
                 return edit(content)
-    except (struct.error, LookupError, ValueError, OverflowError, zlib.error):
+    except struct.error, LookupError, ValueError, OverflowError, zlib.error:
         raise InputError("its tags are damaged, or have no room for a position; use --write") from None
     return None
 

@@ -1,14 +1,11 @@
 """The one training loop."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from streetloc.progress import Progress
-
-Batch = TypeVar("Batch")
 
 
 def shuffled_batches(count: int, size: int, epochs: int) -> list[Tensor]:
@@ -16,7 +13,7 @@ def shuffled_batches(count: int, size: int, epochs: int) -> list[Tensor]:
     return [batch for _ in range(epochs) for batch in torch.randperm(count).split(size)]
 
 
-def fit(
+def fit[Batch](
     module: nn.Module,
     loss: Callable[[Batch], Tensor],
     batches: Sequence[Batch],
@@ -29,7 +26,7 @@ def fit(
     descend(module, loss, progress(batches, "Training", len(batches)), optimizer, schedule.step)
 
 
-def descend(
+def descend[Batch](
     module: nn.Module,
     loss: Callable[[Batch], Tensor],
     batches: Iterable[Batch],

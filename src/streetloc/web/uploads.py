@@ -44,7 +44,7 @@ async def read_uploads(request: Request, most: int) -> list[Upload]:
             form = await _MemoryParser(
                 request.headers, request.stream(), max_files=most, max_fields=0
             ).parse()
-    except (MultiPartException, ClientDisconnect):
+    except MultiPartException, ClientDisconnect:
         raise InputError(usage) from None
     except TimeoutError:
         raise HTTPException(408, f"the upload took over {limits.MAX_UPLOAD_S} s") from None

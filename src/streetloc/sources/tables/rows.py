@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from streetloc.escaping import safe_cell
 from streetloc.sources.claims import Facts, UnusableError, tagged_heading
@@ -14,8 +13,6 @@ from streetloc.sources.coordinates import ReferenceSystem, checked
 from streetloc.sources.numbers import parse_degrees, parse_length, parse_number
 from streetloc.sources.tables.columns import Row
 from streetloc.sources.times import parse_time
-
-T = TypeVar("T")
 
 _PANORAMA = dict.fromkeys(["true", "yes", "y", "1", "1.0", "360", "panorama", "pano"], True)
 _PANORAMA |= dict.fromkeys(["spherical", "equirectangular"], True)
@@ -81,11 +78,11 @@ def row_facts(row: Row, position: tuple[float, float] | None, day_first: bool | 
     )
 
 
-def _field(row: Row, field: str, parse: Callable[[object], T]) -> T | None:
+def _field[T](row: Row, field: str, parse: Callable[[object], T]) -> T | None:
     return _required(row, field, parse) if field in row else None
 
 
-def _required(row: Row, field: str, parse: Callable[[object], T]) -> T:
+def _required[T](row: Row, field: str, parse: Callable[[object], T]) -> T:
     if field not in row:
         raise UnusableError("bad row", f"{field} is empty")
     try:
