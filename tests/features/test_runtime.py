@@ -68,7 +68,7 @@ def test_a_model_is_exported_once_and_damage_to_the_export_is_named(tmp_path, mo
 
 
 class Frozen(nn.Module):
-    """A trace keeps the height of its example."""
+    """An export keeps the height of its example."""
 
     def forward(self, batch):
         return batch * len(batch[0].tolist())

@@ -35,10 +35,12 @@ def export_module(
         if ranges:
             quantize(module, load(ranges), convolve=convolve)
         height, width, channels = example.shape
-        # Checking at another size than the example's shows any size that the trace has frozen.
+        # Checking at another size than the example's shows any size that the export has frozen.
         probe = np.random.default_rng(0).uniform(0, 255, (1, 2 * height, width + height, channels))
-        options = {"example_input": torch.tensor(example[None]), "input": [(-1, -1, -1, channels)]}
-        _convert(module, options, module, probe.astype(example.dtype), path, identity, int8=bool(ranges))
+        sizes = dict.fromkeys((1, 2), torch.export.Dim.AUTO)
+        program = torch.export.export(module, (torch.tensor(example[None]),), dynamic_shapes=[sizes])
+        options = {"input": [(1, -1, -1, channels)]}
+        _convert(program, options, module, probe.astype(example.dtype), path, identity, int8=bool(ranges))
     return path
 
 

@@ -17,6 +17,12 @@ _WEIGHT_LIMIT = 63
 _COLOURS = 3
 
 
+@torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask")
+def _rounded_shapes(values: Tensor, *_: object) -> tuple[Tensor, Tensor]:
+    """Tell `torch.export` the shapes that this operator gives, which PyTorch leaves out."""
+    return torch.empty_like(values), torch.empty_like(values, dtype=torch.bool)
+
+
 def quantize(module: nn.Module, ranges: Mapping[str, Tensor], *, convolve: bool) -> None:
     """Replace each layer that has a measured range. With `convolve`, linear ones become 1x1 convolutions."""
     for name, layer in list(quantizable_layers(module)):
