@@ -17,7 +17,7 @@ _WEIGHT_LIMIT = 63
 _COLOURS = 3
 
 
-@torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask")
+@torch.library.register_fake("aten::fake_quantize_per_tensor_affine_cachemask")  # type: ignore[untyped-decorator]
 def _rounded_shapes(values: Tensor, *_: object) -> tuple[Tensor, Tensor]:
     """Tell `torch.export` the shapes that this operator gives, which PyTorch leaves out."""
     return torch.empty_like(values), torch.empty_like(values, dtype=torch.bool)
