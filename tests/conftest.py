@@ -7,6 +7,9 @@ import pytest
 
 import streetloc
 
+# Each core has a test process, so idle threads that spin would only slow the other one.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 
 @pytest.fixture(scope="session")
 def shared_data():

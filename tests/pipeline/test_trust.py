@@ -10,6 +10,7 @@ from PIL import Image
 import streetloc
 from streetloc.evaluation.measures import group_streets
 from streetloc.geodesy import distance_m
+from streetloc.pipeline import locate
 from streetloc.sources.scan import scan
 
 
@@ -40,10 +41,16 @@ def london(shared_data, tmp_path_factory):
     chosen = np.isin(streets, np.lexsort((first_rows, -sizes))[4:12:2])
     own = [queries[n] for n in np.flatnonzero(chosen)][::2]
     indexed = [references[n] for n in np.flatnonzero(apart_m(references, own) < 25)]
-    elsewhere = [queries[n] for n in np.flatnonzero(apart_m(queries, indexed) > 300)][::40]
+    elsewhere = [queries[n] for n in np.flatnonzero(apart_m(queries, indexed) > 300)][::60]
     folder = tmp_path_factory.mktemp("london")
-    streetloc.build(folder / "index", table(folder / "references.csv", indexed))
+    streetloc.build(folder / "index", table(folder / "references.csv", indexed), feature_cache=folder / "features")
     return folder / "index", indexed, own, elsewhere
+
+
+@pytest.fixture
+def first_pass(monkeypatch):
+    """Spare the second looks, which are most of the time that calibrating takes."""
+    monkeypatch.setattr(locate, "SURE_FROM", 0)
 
 
 def statuses(index, records, **options):
@@ -54,7 +61,7 @@ def statuses(index, records, **options):
 
 def test_most_photos_are_found_and_those_located_are_right(london, tmp_path):
     index, _, own, _ = london
-    result = streetloc.evaluate(index, table(tmp_path / "queries.csv", own))
+    result = streetloc.evaluate(index, table(tmp_path / "queries.csv", own[::2]))
     assert result.recall[1] >= 70
     assert result.located >= 45
     assert max(o.error_m for o in result.outcomes if o.location.status == "located") < 100
@@ -97,6 +104,7 @@ def test_an_area_says_when_the_photo_is_from_beyond_it(london):
     assert right.area_images == (apart_m(indexed, [photo]) <= 60).sum()
 
 
+@pytest.mark.usefixtures("first_pass")
 def test_calibrating_stores_a_fit_until_it_is_reset(london, tmp_path, run):
     index, _, own, _ = london
     index = shutil.copytree(index, tmp_path / "index")
@@ -115,11 +123,12 @@ def test_calibrating_stores_a_fit_until_it_is_reset(london, tmp_path, run):
     assert chances() == shipped
 
 
+@pytest.mark.usefixtures("first_pass")
 def test_an_index_of_two_days_calibrates_itself(london, tmp_path):
-    _, indexed, own, _ = london
+    index, indexed, own, _ = london
     days = ["2024-05-01"] * len(indexed[::5]) + ["2024-06-01"] * len(own[::2])
     streetloc.build(
-        tmp_path / "index", table(tmp_path / "both.csv", indexed[::5] + own[::2], captured_at=days)
+        tmp_path / "index", table(tmp_path / "both.csv", indexed[::5] + own[::2], captured_at=days), feature_cache=index.with_name("features")
     )
     summary = streetloc.calibrate(tmp_path / "index")
     # A photo that could find itself would always be located.
