@@ -43,7 +43,9 @@ def london(shared_data, tmp_path_factory):
     indexed = [references[n] for n in np.flatnonzero(apart_m(references, own) < 25)]
     elsewhere = [queries[n] for n in np.flatnonzero(apart_m(queries, indexed) > 300)][::60]
     folder = tmp_path_factory.mktemp("london")
-    streetloc.build(folder / "index", table(folder / "references.csv", indexed), feature_cache=folder / "features")
+    streetloc.build(
+        folder / "index", table(folder / "references.csv", indexed), feature_cache=folder / "features"
+    )
     return folder / "index", indexed, own, elsewhere
 
 
@@ -128,7 +130,9 @@ def test_an_index_of_two_days_calibrates_itself(london, tmp_path):
     index, indexed, own, _ = london
     days = ["2024-05-01"] * len(indexed[::5]) + ["2024-06-01"] * len(own[::2])
     streetloc.build(
-        tmp_path / "index", table(tmp_path / "both.csv", indexed[::5] + own[::2], captured_at=days), feature_cache=index.with_name("features")
+        tmp_path / "index",
+        table(tmp_path / "both.csv", indexed[::5] + own[::2], captured_at=days),
+        feature_cache=index.with_name("features"),
     )
     summary = streetloc.calibrate(tmp_path / "index")
     # A photo that could find itself would always be located.
