@@ -19,7 +19,7 @@ from streetloc.stopwatch import Stopwatch
 from streetloc.workers import batched, ordered_map, single_threaded
 
 # Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
-_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 1, 12
+_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.5, 12
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,15 @@ def search(
 def _is_better(restored: Result, before: Result, edit: str) -> bool:
     """Say whether undoing an edit helped enough to go on from there."""
     new, old = restored.estimate.confidence, before.estimate.confidence
-    if edit != "mirroring" or new.odds <= old.odds:
+    if edit != "mirroring":
         return new.odds > old.odds
-    # Odds level off once a photo is located, but the match's strength does not.
-    gain = restored.estimate.features["strength"] - before.estimate.features.get("strength", 0)
-    if new.odds <= _MIRROR_GAIN * old.odds and (old.status != "located" or gain < _MIRROR_STRENGTH):
+    if old.status == new.status == "located":  # Odds level off here, but the match's strength does not.
+        better = (
+            restored.estimate.features["strength"] > before.estimate.features["strength"] + _MIRROR_STRENGTH
+        )
+    else:
+        better = new.odds > _MIRROR_GAIN * old.odds
+    if not better:
         return False
     keypoints = restored.ranking[0].keypoints
     return new.place >= SURE_FROM if keypoints is None else len(keypoints) >= _MIRROR_KEYPOINTS
