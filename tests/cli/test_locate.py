@@ -85,3 +85,13 @@ def test_usage_data_is_off_before_any_library_loads():
 @pytest.mark.parametrize("name", streetloc.__all__)
 def test_each_public_name_is_documented(name):
     assert getattr(streetloc, name).__doc__
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+def test_a_picture_too_large_for_the_memory_costs_only_its_own_answer(shared_data, town_index, town_photos):
+    photos = shared_data / "awkward" / "242mp.png", town_photos[0]
+    limited = ["sh", "-c", 'ulimit -v 1500000; unset OPENBLAS_NUM_THREADS; STREETLOC_CORES=2 exec "$@"', "sh"]
+    command = [*limited, sys.executable, "-m", "streetloc", "locate", town_index, *photos, "--format", "json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert json.loads(done.stdout.splitlines()[1])["status"] == "located"
+    assert "Traceback" not in done.stderr

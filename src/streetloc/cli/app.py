@@ -24,6 +24,7 @@ from streetloc.cli import (
     train,
     verify,
 )
+from streetloc.cli.memory import reserve_less_if_limited
 from streetloc.errors import StreetlocError
 from streetloc.escaping import safe_line
 
@@ -63,6 +64,7 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
 
 def main() -> None:
     """Run a command, and report an expected failure in one line."""
+    reserve_less_if_limited()
     try:
         app(prog_name="streetloc")
     except (StreetlocError, OSError) as error:

@@ -195,7 +195,12 @@ class CpuNetwork:
         if not hasattr(self._local, "request"):
             self._local.request = self._compiled.create_infer_request()
         results = (self._local.request.infer(np.ascontiguousarray(array[None])) for array in inputs)
-        return [_split(result.to_tuple())[0] for result in results]
+        try:
+            return [_split(result.to_tuple())[0] for result in results]
+        except RuntimeError as error:
+            if "alloc" not in str(error):
+                raise
+            raise ModelError("there is not enough memory to run the model") from None
 
 
 def _split(batches: Sequence[Any]) -> list[Any]:
