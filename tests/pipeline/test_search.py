@@ -1,6 +1,7 @@
 import io
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from streetloc.geodesy import distance_m
 from streetloc.pipeline import locate
 from streetloc.pipeline.extract import extract
 from streetloc.pipeline.restore import levelled
-from streetloc.pipeline.search import Request, search_all
+from streetloc.pipeline.search import Request, _is_better, search_all
+from streetloc.query.confidence import Confidence
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +117,16 @@ def test_the_angle_of_view_follows_the_lens_and_the_crop(locator, tmp_path):
     assert angle(tmp_path / "wide.jpg") == pytest.approx(90)
     assert angle(tmp_path / "wide.jpg", (0.25, 0, 0.75, 1)) == pytest.approx(53.13, abs=0.1)
     assert angle(Image.new("RGB", (600, 400)), (0.25, 0, 0.75, 1)) == pytest.approx(35.3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("as_it_is", "flipped", "claimed"),
+    [(68, None, False), (30, 40, False), (0, 5, False), (3, None, True), (9, 70, True)],
+)
+def test_keypoints_can_refute_a_stronger_match_in_the_mirror(as_it_is, flipped, claimed):
+    def result(strength, keypoints):
+        best = SimpleNamespace(keypoints=None if keypoints is None else np.zeros((keypoints, 4)))
+        estimate = locate.Estimate(None, {"strength": strength}, Confidence(0.98, 0.9))
+        return SimpleNamespace(ranking=[best], estimate=estimate)
+
+    assert _is_better(result(10, flipped), result(9, as_it_is), "mirroring") == claimed

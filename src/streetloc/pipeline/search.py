@@ -128,5 +128,9 @@ def _is_better(restored: Result, before: Result, edit: str) -> bool:
         better = new.odds > _MIRROR_GAIN * old.odds
     if not better:
         return False
-    keypoints = restored.ranking[0].keypoints
-    return new.place >= SURE_FROM if keypoints is None else len(keypoints) >= _MIRROR_KEYPOINTS
+    keypoints, as_it_was = (r.ranking[0].keypoints if r.ranking else None for r in (restored, before))
+    # A mirror image keeps few keypoints, so many of them vouch for the photo as it is.
+    vouching = 0 if as_it_was is None else len(as_it_was)
+    if keypoints is None:
+        return new.place >= SURE_FROM and vouching < 2 * _MIRROR_KEYPOINTS
+    return len(keypoints) >= max(_MIRROR_KEYPOINTS, 2 * vouching)
