@@ -121,7 +121,7 @@ def test_the_angle_of_view_follows_the_lens_and_the_crop(locator, tmp_path):
 
 @pytest.mark.parametrize(
     ("as_it_is", "flipped", "claimed"),
-    [(68, None, False), (30, 40, False), (0, 5, False), (3, None, True), (9, 70, True)],
+    [(68, 15, False), (30, 40, False), (0, 5, False), (3, None, True), (9, 70, True)],
 )
 def test_keypoints_can_refute_a_stronger_match_in_the_mirror(as_it_is, flipped, claimed):
     def result(strength, keypoints):

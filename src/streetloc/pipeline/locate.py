@@ -63,9 +63,18 @@ class Result:
 
 
 def locate(
-    index: Index, query: Query, settings: VerifySettings, scope: Scope = EVERYWHERE, *, alone: bool = False
+    index: Index,
+    query: Query,
+    settings: VerifySettings,
+    scope: Scope = EVERYWHERE,
+    *,
+    alone: bool = False,
+    even_if_sure: bool = False,
 ) -> Result:
-    """Estimate where a photo was taken. If it is `alone`, the second look may use every core."""
+    """Estimate where a photo was taken. If it is `alone`, the second look may use every core.
+
+    A photo that the first pass is sure of gets that look only with `even_if_sure`.
+    """
     timed = Stopwatch()
     scopes = map(Scope, split_views(index, scope.area), split_views(index, scope.searched), strict=True)
     found = [
@@ -77,7 +86,9 @@ def locate(
     with timed("estimate"):
         result = conclude(index, query, ranking, scope)
     with timed("second look"):
-        result = _look_again(index, result, settings.second_look, alone=alone)
+        chance = result.estimate.confidence.place
+        if chance >= HOPELESS_BELOW and (even_if_sure or chance < SURE_FROM):
+            result = _look_again(index, result, settings.second_look, alone=alone)
     return replace(result, seconds={**query.seconds, **timed.seconds})
 
 
@@ -121,8 +132,7 @@ def _match(
 
 def _look_again(index: Index, first: Result, count: int, *, alone: bool) -> Result:
     """Match the keypoints of the area's leading candidates, and of their chief rivals."""
-    photo, chance = first.query.flat_view, first.estimate.confidence.place
-    if not count or photo is None or not HOPELESS_BELOW <= chance < SURE_FROM:
+    if not count or (photo := first.query.flat_view) is None:
         return first
     chosen = {ranked.picture: ranked for ranked in (*first.ranking[:count], *first.overall[: count // 2])}
     ranking = look_again(index, photo, first.overall, list(chosen.values()), ordered_map if alone else map)

@@ -108,7 +108,9 @@ def search(
             if wanted and picture and (restored := restore(index, latest, picture)):
                 [other] = extract(index, model, [restored], alone=alone)
                 other = replace(other, name=query.name, undone=(*latest.query.undone, edit))
-                result = locate(index, other, settings, scope, alone=alone)
+                # Keypoints that vouch for the photo as it is have to be outnumbered.
+                vouched = _count_keypoints(latest) >= _MIRROR_KEYPOINTS
+                result = locate(index, other, settings, scope, alone=alone, even_if_sure=vouched)
                 latest = result if _is_better(result, latest, edit) else latest
     # An edit is claimed only when undoing it finds the place.
     best = latest if latest.estimate.confidence.status == "located" else first
@@ -128,9 +130,11 @@ def _is_better(restored: Result, before: Result, edit: str) -> bool:
         better = new.odds > _MIRROR_GAIN * old.odds
     if not better:
         return False
-    keypoints, as_it_was = (r.ranking[0].keypoints if r.ranking else None for r in (restored, before))
-    # A mirror image keeps few keypoints, so many of them vouch for the photo as it is.
-    vouching = 0 if as_it_was is None else len(as_it_was)
-    if keypoints is None:
-        return new.place >= SURE_FROM and vouching < 2 * _MIRROR_KEYPOINTS
-    return len(keypoints) >= max(_MIRROR_KEYPOINTS, 2 * vouching)
+    if restored.ranking[0].keypoints is None:
+        return new.place >= SURE_FROM
+    return _count_keypoints(restored) >= max(_MIRROR_KEYPOINTS, 2 * _count_keypoints(before))
+
+
+def _count_keypoints(result: Result) -> int:
+    pairs = result.ranking[0].keypoints if result.ranking else None
+    return 0 if pairs is None else len(pairs)
