@@ -14,7 +14,8 @@ from streetloc.query.results import Candidate, Location, place_name
 
 _UNDONE = {
     "borders": "The photo was found inside bars or other borders, which were cut away.",
-    "mirroring": "The picture is mirrored: the place matches far better once it is flipped back.",
+    "mirroring": "The picture seems mirrored: the place matches far better once it is flipped back. A symmetric "
+    "facade or a reflection in a window can do the same, so check any lettering.",
     "tilt": "The photo leans, and was turned upright.",
 }
 

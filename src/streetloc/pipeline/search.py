@@ -19,7 +19,7 @@ from streetloc.stopwatch import Stopwatch
 from streetloc.workers import batched, ordered_map, single_threaded
 
 # Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
-_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.5, 12
+_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.8, 12
 
 
 @dataclass(frozen=True)
@@ -122,13 +122,10 @@ def _is_better(restored: Result, before: Result, edit: str) -> bool:
     new, old = restored.estimate.confidence, before.estimate.confidence
     if edit != "mirroring":
         return new.odds > old.odds
-    if old.status == new.status == "located":  # Odds level off here, but the match's strength does not.
-        better = (
-            restored.estimate.features["strength"] > before.estimate.features["strength"] + _MIRROR_STRENGTH
-        )
-    else:
-        better = new.odds > _MIRROR_GAIN * old.odds
-    if not better:
+    gain = restored.estimate.features.get("strength", 0) - before.estimate.features.get("strength", 0)
+    # Odds level off once a photo is located, but the match's strength does not.
+    likelier = old.status == new.status == "located" or new.odds > _MIRROR_GAIN * old.odds
+    if gain < _MIRROR_STRENGTH or not likelier:
         return False
     if restored.ranking[0].keypoints is None:
         return new.place >= SURE_FROM

@@ -83,7 +83,7 @@ def test_an_edit_that_was_undone_is_named_and_the_file_can_still_be_seen(
     ImageOps.mirror(Image.open(town_photos[0])).save(tmp_path / "flipped.png")
     page = visit(client)
     page.add(tmp_path / "flipped.png")
-    page.sees("#verdict", "The picture is mirrored")
+    page.sees("#verdict", "The picture seems mirrored")
     page.sees("#comparison", "Your photo, corrected")
     page.press("Compare closely")
     expect(page.locator("#links polyline").first).to_be_attached()
