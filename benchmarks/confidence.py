@@ -13,7 +13,7 @@ import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,6 @@ from streetloc.pipeline.extract import Query, QueryModel, extract
 from streetloc.pipeline.locate import Scope, locate
 from streetloc.pipeline.search import search
 from streetloc.preprocessing.views import count_views
-from streetloc.query import second_look
 from streetloc.query.calibration import SHIPPED
 from streetloc.query.confidence import MAX_LEAD, PASSES, PLACE_FACTORS, POSITION_FACTOR, Weights, confidence
 from streetloc.sources.decode import open_picture
@@ -266,7 +265,6 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     args = parser.parse_args()
 
-    second_look.photo_keypoints = cache(second_look.photo_keypoints.__wrapped__)
     bench, file = Bench(args), SHIPPED / f"{Path(args.recipe).stem}.json"
     fitting = {name: bench.fitting_cases(name) for name in SETS} | {"junk": bench.junk_cases()}
     if args.write:

@@ -1,7 +1,6 @@
 import io
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +10,10 @@ import streetloc
 from streetloc.geodesy import distance_m
 from streetloc.pipeline import locate
 from streetloc.pipeline.extract import extract
-from streetloc.pipeline.restore import levelled
-from streetloc.pipeline.search import Request, _is_better, search_all
+from streetloc.pipeline.restore import levelled, mirrored_if_proven
+from streetloc.pipeline.search import Request, search_all
 from streetloc.query.confidence import Confidence
+from streetloc.query.ranking import Ranked
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,7 @@ def test_a_photo_is_found_inside_a_screenshot(locator, sure):
 @pytest.mark.parametrize("tilt", [-18, 18])
 def test_a_leaning_photo_is_turned_back(locator, sure, tilt):
     [result] = search_all(locator.index, locator.model, [sure[0].rotate(tilt)], Request(quick=True))
+    result = replace(result, estimate=locate.Estimate())
     restored = Image.open(io.BytesIO(levelled(locator.index, result, result.query.picture).data))
 
     def unlike(image):
@@ -125,8 +126,10 @@ def test_the_angle_of_view_follows_the_lens_and_the_crop(locator, tmp_path):
 )
 def test_keypoints_can_refute_a_stronger_match_in_the_mirror(as_it_is, flipped, claimed):
     def result(strength, keypoints):
-        best = SimpleNamespace(keypoints=None if keypoints is None else np.zeros((keypoints, 4)))
+        best = Ranked(0, 0, 0, [], None if keypoints is None else np.zeros((keypoints, 4)))
         estimate = locate.Estimate(None, {"strength": strength}, Confidence(0.98, 0.9))
-        return SimpleNamespace(ranking=[best], estimate=estimate)
+        return locate.Result(None, locate.EVERYWHERE, [best], [best], estimate, None)
 
-    assert _is_better(result(10, flipped), result(9, as_it_is), "mirroring") == claimed
+    mirrored = result(10, flipped)
+    chosen = mirrored_if_proven(result(9, as_it_is), mirrored, lambda first, **_: first)
+    assert (chosen is mirrored) == claimed

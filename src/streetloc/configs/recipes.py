@@ -67,7 +67,7 @@ def _upgraded(values: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(verify, dict) or not isinstance(search, dict):
         return values
     votes = search.get("kind") == "votes"
-    verify = {"matcher": "mutual" if votes else "distinctive", "second_look": 0 if votes else 8} | verify
+    verify = {"matcher": "mutual" if votes else "distinctive", "second_look": 0 if votes else 4} | verify
     verify = {
         key: value for key, value in verify.items() if key not in ("calibration", "together_calibration")
     }

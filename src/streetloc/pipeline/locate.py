@@ -61,20 +61,21 @@ class Result:
     first_pass: Estimate | None = None
     seconds: Mapping[str, float] = field(default_factory=dict)
 
+    @property
+    def located(self) -> bool:
+        """Whether the place is likely enough to be claimed."""
+        return self.estimate.confidence.status == "located"
+
 
 def locate(
-    index: Index,
-    query: Query,
-    settings: VerifySettings,
-    scope: Scope = EVERYWHERE,
-    *,
-    alone: bool = False,
-    even_if_sure: bool = False,
+    index: Index, query: Query, settings: VerifySettings, scope: Scope = EVERYWHERE, *, alone: bool = False
 ) -> Result:
-    """Estimate where a photo was taken. If it is `alone`, the second look may use every core.
+    """Estimate where a photo was taken. If it is `alone`, the second look may use every core."""
+    return second_look(index, settings, first_pass(index, query, settings, scope), alone=alone)
 
-    A photo that the first pass is sure of gets that look only with `even_if_sure`.
-    """
+
+def first_pass(index: Index, query: Query, settings: VerifySettings, scope: Scope) -> Result:
+    """Answer from the index alone."""
     timed = Stopwatch()
     scopes = map(Scope, split_views(index, scope.area), split_views(index, scope.searched), strict=True)
     found = [
@@ -85,11 +86,23 @@ def locate(
         ranking = rank([verify(own, settings, scope.area) for own in matches], index.lat_lon, settings)
     with timed("estimate"):
         result = conclude(index, query, ranking, scope)
-    with timed("second look"):
-        chance = result.estimate.confidence.place
-        if chance >= HOPELESS_BELOW and (even_if_sure or chance < SURE_FROM):
-            result = _look_again(index, result, settings.second_look, alone=alone)
     return replace(result, seconds={**query.seconds, **timed.seconds})
+
+
+def second_look(
+    index: Index, settings: VerifySettings, first: Result, *, alone: bool, even_if_sure: bool = False
+) -> Result:
+    """Match the keypoints of the area's leading candidates and their chief rivals, if the place is in doubt."""
+    result, timed = first, Stopwatch()
+    count, photo, chance = settings.second_look, first.query.flat_view, first.estimate.confidence.place
+    with timed("second look"):
+        if count and photo is not None and chance >= HOPELESS_BELOW and (even_if_sure or chance < SURE_FROM):
+            chosen = {one.picture: one for one in (*first.ranking[:count], *first.overall[: count // 2])}
+            ranking = look_again(
+                index, photo, first.overall, [*chosen.values()], ordered_map if alone else map
+            )
+            result = replace(conclude(index, first.query, ranking, first.scope), first_pass=first.estimate)
+    return replace(result, seconds={**first.seconds, **timed.seconds})
 
 
 def conclude(index: Index, query: Query, overall: Sequence[Ranked], scope: Scope) -> Result:
@@ -128,15 +141,6 @@ def _match(
         hits = [_shortlist(index, window, settings.matched, scope) for window in windows]
     with timed("match"):
         return [match(index, *pair, settings) for pair in zip(windows, hits, strict=True)]
-
-
-def _look_again(index: Index, first: Result, count: int, *, alone: bool) -> Result:
-    """Match the keypoints of the area's leading candidates, and of their chief rivals."""
-    if not count or (photo := first.query.flat_view) is None:
-        return first
-    chosen = {ranked.picture: ranked for ranked in (*first.ranking[:count], *first.overall[: count // 2])}
-    ranking = look_again(index, photo, first.overall, list(chosen.values()), ordered_map if alone else map)
-    return replace(conclude(index, first.query, ranking, first.scope), first_pass=first.estimate)
 
 
 def _shortlist(index: Index, window: QueryFeatures, count: int, scope: Scope) -> list[Hit]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.index_build.index import Index
-from streetloc.pipeline.locate import Result
+from streetloc.pipeline.locate import SURE_FROM, Result
 from streetloc.preprocessing.borders import find_photo
 from streetloc.preprocessing.crops import crop_picture, flat_picture
 from streetloc.preprocessing.edges import lean_deg
@@ -21,12 +22,16 @@ from streetloc.sources.record import Picture
 _WORKING_PIXELS = 400_000
 _TESTED_CANDIDATES = 8
 _MIN_TILT_DEG = 7
+# Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
+_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.8, 12
+
+SecondLook = Callable[..., Result]
 
 
 def without_borders(_: Index, result: Result, picture: Picture) -> Picture | None:
     """Return the photo inside a picture's bars or chrome, if it has any."""
     [view] = result.query.views.values()
-    edges = find_photo(view)
+    edges = None if result.located else find_photo(view)
     return crop_picture(replace(picture, focal_px=None), edges) if edges else None
 
 
@@ -36,8 +41,8 @@ def unmirrored(index: Index, result: Result, picture: Picture) -> Picture | None
     A patch's descriptor changes little in a mirror, so this test needs no second pass of the network.
     """
     likely = sorted((ranked.matches[0] for ranked in result.overall), key=lambda match: -match.similarity)
-    located = result.estimate.confidence.status == "located"
-    tested = result.ranking[0].matches[:1] if located else likely[:_TESTED_CANDIDATES]
+    # A symmetric facade can be located in a mirror too, and then the user should still hear of it.
+    tested = result.ranking[0].matches[:1] if result.located else likely[:_TESTED_CANDIDATES]
 
     def strongest(*, mirror: bool) -> float:
         matches = (_mirrored(match) if mirror else match for match in tested)
@@ -52,7 +57,7 @@ def unmirrored(index: Index, result: Result, picture: Picture) -> Picture | None
 def levelled(_: Index, result: Result, picture: Picture) -> Picture | None:
     """Return the photo turned upright, if its edges lean."""
     [view] = result.query.views.values()
-    if abs(tilt_deg := lean_deg(view)) < _MIN_TILT_DEG:
+    if result.located or abs(tilt_deg := lean_deg(view)) < _MIN_TILT_DEG:
         return None
     pixels = scale_to_area(load_pixels(picture, _WORKING_PIXELS), _WORKING_PIXELS)
     height, width = pixels.shape[:2]
@@ -61,12 +66,41 @@ def levelled(_: Index, result: Result, picture: Picture) -> Picture | None:
     return flat_picture(picture, np.asarray(turned, np.uint8), picture.width)
 
 
-RESTORERS: dict[str, Callable[[Index, Result, Picture], Picture | None]] = {
-    "borders": without_borders,
-    "mirroring": unmirrored,
-    "tilt": levelled,
+def likelier(before: Result, restored: Result, look: SecondLook) -> Result:
+    """Choose the result whose place is likelier."""
+    return max(before, look(restored), key=lambda result: result.estimate.confidence.odds)
+
+
+def mirrored_if_proven(before: Result, restored: Result, look: SecondLook) -> Result:
+    """Choose the mirror image only if it matches far better, and outnumbers any keypoints of the photo as it is."""
+    old, new = (result.estimate.features.get("strength", 0) for result in (before, restored))
+    if not restored.ranking or new - old < _MIRROR_STRENGTH:
+        return before
+    vouching = before.ranking[0].keypoint_count if before.ranking else 0
+    restored = look(restored, even_if_sure=vouching >= _MIRROR_KEYPOINTS)
+    best, confidence = restored.ranking[0], restored.estimate.confidence
+    # Odds level off once a photo is located, but the match's strength does not.
+    gained = (
+        before.located and restored.located
+    ) or confidence.odds > _MIRROR_GAIN * before.estimate.confidence.odds
+    if best.keypoints is None:
+        return restored if gained and confidence.place >= SURE_FROM else before
+    return restored if gained and best.keypoint_count >= max(_MIRROR_KEYPOINTS, 2 * vouching) else before
+
+
+class Restorer(NamedTuple):
+    """`undo` gives None where it sees no sign of its edit. `choose` gets the restored photo's first pass."""
+
+    undo: Callable[[Index, Result, Picture], Picture | None]
+    choose: Callable[[Result, Result, SecondLook], Result] = likelier
+
+
+RESTORERS = {
+    "borders": Restorer(without_borders),
+    "mirroring": Restorer(unmirrored, mirrored_if_proven),
+    "tilt": Restorer(levelled),
 }
-"""What can be undone, in the order in which it is tried. Each gives None where it sees no sign of its edit."""
+"""What can be undone, in the order in which it is tried."""
 
 
 def _mirrored(match: Match) -> Match:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypedDict
 
 from streetloc.areas import Area, parse_area
@@ -11,15 +12,12 @@ from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
 from streetloc.index_build.index import Index
 from streetloc.pipeline.extract import Photo, Query, QueryModel, extract
-from streetloc.pipeline.locate import SURE_FROM, Result, Scope, locate
+from streetloc.pipeline.locate import Result, Scope, first_pass, locate, second_look
 from streetloc.pipeline.restore import RESTORERS
 from streetloc.preprocessing.crops import Edges, check_crop
 from streetloc.query.results import check_top
 from streetloc.stopwatch import Stopwatch
 from streetloc.workers import batched, ordered_map, single_threaded
-
-# Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
-_MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.8, 12
 
 
 @dataclass(frozen=True)
@@ -99,39 +97,12 @@ def search(
     if not settings.second_look or query.flat_view is None:
         return first
 
-    timed = Stopwatch()
+    timed, look = Stopwatch(), partial(second_look, index, settings, alone=alone)
     with timed("restore"), suppress(InputError):  # The file may have gone since it was first read.
-        for edit, restore in RESTORERS.items():
-            picture, status = latest.query.picture, latest.estimate.confidence.status
-            # A symmetric facade can be located in a mirror too, and then the user should still hear of it.
-            wanted = status != "located" or edit == "mirroring"
-            if wanted and picture and (restored := restore(index, latest, picture)):
+        for edit, (undo, choose) in RESTORERS.items():
+            if (picture := latest.query.picture) and (restored := undo(index, latest, picture)):
                 [other] = extract(index, model, [restored], alone=alone)
                 other = replace(other, name=query.name, undone=(*latest.query.undone, edit))
-                # Keypoints that vouch for the photo as it is have to be outnumbered.
-                vouched = _count_keypoints(latest) >= _MIRROR_KEYPOINTS
-                result = locate(index, other, settings, scope, alone=alone, even_if_sure=vouched)
-                latest = result if _is_better(result, latest, edit) else latest
+                latest = choose(latest, first_pass(index, other, settings, scope), look)
     # An edit is claimed only when undoing it finds the place.
-    best = latest if latest.estimate.confidence.status == "located" else first
-    return replace(best, seconds={**first.seconds, **timed.seconds})
-
-
-def _is_better(restored: Result, before: Result, edit: str) -> bool:
-    """Say whether undoing an edit helped enough to go on from there."""
-    new, old = restored.estimate.confidence, before.estimate.confidence
-    if edit != "mirroring":
-        return new.odds > old.odds
-    gain = restored.estimate.features.get("strength", 0) - before.estimate.features.get("strength", 0)
-    # Odds level off once a photo is located, but the match's strength does not.
-    likelier = old.status == new.status == "located" or new.odds > _MIRROR_GAIN * old.odds
-    if gain < _MIRROR_STRENGTH or not likelier:
-        return False
-    if restored.ranking[0].keypoints is None:
-        return new.place >= SURE_FROM
-    return _count_keypoints(restored) >= max(_MIRROR_KEYPOINTS, 2 * _count_keypoints(before))
-
-
-def _count_keypoints(result: Result) -> int:
-    pairs = result.ranking[0].keypoints if result.ranking else None
-    return 0 if pairs is None else len(pairs)
+    return replace(latest if latest.located else first, seconds={**first.seconds, **timed.seconds})

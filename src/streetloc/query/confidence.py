@@ -86,8 +86,7 @@ def confidence_features(
         "regularity": _regularity(lat_lon[apart_m < SAME_PLACE_M][:_NEIGHBOURS]),
     }
     if best.keypoints is not None:
-        counts = [0 if ranked.keypoints is None else len(ranked.keypoints) for ranked in (best, *rivals)]
-        shared = np.log1p(np.array(counts) / FREE_KEYPOINTS)
+        shared = np.log1p([ranked.keypoint_count / FREE_KEYPOINTS for ranked in (best, *rivals)])
         features |= {"keypoints": shared[0], "keypoint_lead": _lead(shared)}
     return {name: float(value) for name, value in features.items()}
 

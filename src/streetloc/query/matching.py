@@ -17,8 +17,6 @@ _MIN_RIVALS = 30
 # What chance reaches, for an index too small to have rivals.
 _CHANCE_SIMILARITY = 0.3
 _NEIGHBOURHOOD_PX = 68
-_SLACK_PX = 16
-_STRETCH = 0.4
 
 
 class Pairs(NamedTuple):
@@ -86,10 +84,20 @@ def mutual_pairs(similarity: Floats, min_similarity: float) -> tuple[Pairs, Floa
     return Pairs(nearest[rows], rows, closeness[rows]), best
 
 
-def count_agreeing(here: Floats, there: Floats, chosen: Ints | slice = slice(None)) -> Floats:
-    """For the `chosen` pairs of points, count the other pairs nearby that moved the same way."""
+def count_agreeing(
+    here: Floats,
+    there: Floats,
+    chosen: Ints | slice = slice(None),
+    *,
+    slack_px: float = 16,
+    stretch: float = 0.4,
+) -> Floats:
+    """For the `chosen` pairs of points, count the other pairs nearby that moved the same way.
+
+    Two shifts may differ by `slack_px`, which by default suits patches, and by `stretch` times their distance.
+    """
     apart, shift = distances(there[chosen], there), there - here
-    agree = (apart < _NEIGHBOURHOOD_PX) & (distances(shift[chosen], shift) < _SLACK_PX + _STRETCH * apart)
+    agree = (apart < _NEIGHBOURHOOD_PX) & (distances(shift[chosen], shift) < slack_px + stretch * apart)
     return np.asarray(agree.sum(1, dtype=np.float32) - 1)
 
 

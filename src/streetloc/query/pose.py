@@ -75,10 +75,11 @@ def estimate_pose(index: Index, ranking: Sequence[Ranked], views: Mapping[ViewSp
         else:
             seen = _sightings([matches[n] for n in known], [rays[n] for n in known], offsets[leading[known]])
             spots = stations(offsets[near], position)
+            few = spots[::3]  # These settle the yaw as well as all do.
             pull = np.array([ranking[leading[n]].evidence + 1e-6 for n in known])
-            pull = pull / (np.linalg.norm(spots[:, None] - offsets[leading[known]], axis=2) + 2)
+            pull = pull / (np.linalg.norm(few[:, None] - offsets[leading[known]], axis=2) + 2)
             own_yaw = np.radians(matches[0].query.camera.yaw_deg)
-            yaw = resect(seen, spots, np.angle(pull @ [turns[n] for n in known]) + own_yaw, position)[1]
+            yaw = resect(seen, few, np.angle(pull @ [turns[n] for n in known]) + own_yaw, position)[1]
             heading = align(np.degrees(yaw - own_yaw), walls, around)
             yaws = np.full(len(spots), np.radians(heading) + own_yaw)
             position = resect(seen, spots, yaws, position, yaw_known=True)[0]

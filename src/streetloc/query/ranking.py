@@ -28,6 +28,11 @@ class Ranked:
     matches: list[Match]
     keypoints: Floats | None = None
 
+    @property
+    def keypoint_count(self) -> int:
+        """How many pairs a second look found, or 0 if there was none."""
+        return 0 if self.keypoints is None else len(self.keypoints)
+
 
 def rank(
     matches_by_window: Sequence[Sequence[Match]], lat_lon: Floats, settings: VerifySettings

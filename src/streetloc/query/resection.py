@@ -15,7 +15,7 @@ from streetloc.preprocessing.projection import rotation
 # 1 / metres, from the horizon to a wall within reach.
 _INVERSE_DEPTHS = np.concatenate([[0], np.geomspace(1 / 150, 1 / 4, 16)]).astype(np.float32)
 # Tolerances in radians, coarse to fine. A patch is 0.06 wide.
-_TOLERANCES = (0.2, 0.12, 0.08, 0.05)
+_TOLERANCES = (0.2, 0.1, 0.05)
 # How far east, north, yaw, pitch, roll and log focal length may stray from where they start.
 _SPREAD = np.array([1, 1, 1, 0.08, 0.02, 0.12], np.float32)
 _SPREAD_WITH_YAW = _SPREAD * np.array([1, 1, 0.03, 1, 1, 1], np.float32)

@@ -5,7 +5,6 @@ Patches confirm that two facades are alike; keypoints confirm that they are the 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -14,11 +13,11 @@ import numpy as np
 from streetloc.arrays import Floats, Pixels
 from streetloc.configs.settings import ViewSettings
 from streetloc.errors import InputError
-from streetloc.features.keypoints import Keypoints, detect_keypoints, match_keypoints
 from streetloc.index_build.index import Index
 from streetloc.preprocessing.crops import panorama_view
 from streetloc.preprocessing.projection import Camera
 from streetloc.preprocessing.views import load_views
+from streetloc.query.keypoints import detect_keypoints, match_keypoints
 from streetloc.query.matching import distances
 from streetloc.query.ranking import Ranked
 from streetloc.query.regions import fit_affine, is_plausible
@@ -29,9 +28,7 @@ from streetloc.sources.record import Record
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 FREE_KEYPOINTS = 4
 """About what chance gives."""
-_SCORE_WEIGHT = 2
 _STATIC_WITHIN_PX = 15
-_NO_KEYPOINTS = Keypoints(np.empty((0, 2), np.float32), np.empty(0), np.empty((0, 128)))
 _WIDE = Camera(768, 576, 110, pitch_deg=10)
 
 
@@ -48,43 +45,44 @@ def look_again(
         if not is_unchanged(record):
             return ranked
         try:
-            theirs, to_window = _reference(record, match, index.recipe.views)
+            rectified = _rectify(record, match, index.recipe.views)
         except InputError:
             return ranked
-        here, there = match_keypoints(own, theirs, static)
-        bonus = _SCORE_WEIGHT * float(np.log1p(len(here) / FREE_KEYPOINTS))
+        if rectified is None:
+            return replace(ranked, keypoints=np.empty((0, 4), np.float32))
+        pixels, to_window = rectified
+        here, there = match_keypoints(own, detect_keypoints(pixels), static)
+        bonus = float(np.log1p(len(here) / FREE_KEYPOINTS))
         return replace(ranked, score=ranked.score + bonus, keypoints=np.hstack([here, to_window(there)]))
 
     rescored = {ranked.picture: ranked for ranked in mapper(rescore, chosen)}
     return sorted((rescored.get(ranked.picture, ranked) for ranked in ranking), key=lambda r: -r.score)
 
 
-@lru_cache(maxsize=256)
-def photo_keypoints(record: Record, views: ViewSettings) -> Keypoints:
-    """Return a flat reference's keypoints. Photos of one street ask for the same ones."""
-    [pixels] = load_views(record.picture, views).values()
-    return detect_keypoints(pixels)
-
-
-def _reference(
+def _rectify(
     record: Record, match: Match, views: ViewSettings
-) -> tuple[Keypoints, Callable[[Floats], Floats]]:
-    """Return a reference's keypoints, and the map from their pixels to those of its matched window.
+) -> tuple[Pixels, Callable[[Floats], Floats]] | None:
+    """Warp a reference until the paired features lie as in the photo, if a plausible map does that.
 
-    A panorama is rectified: cut towards the paired features, and warped until these lie as in the photo.
+    Returns those pixels, and the map from them to the matched window. A panorama is cut towards the pairs first.
     """
+    window, weights, size = match.window.camera, match.pair_weights, match.query.camera
+    rays, camera = window.rays_at(*match.reference_points.T), window
+    if record.picture.sphere:
+        east, north, _ = weights**2 @ rays
+        camera = replace(_WIDE, yaw_deg=round(float(np.degrees(np.arctan2(east, north))), -1))
+    affine = fit_affine(match.query_points, camera.project(rays), weights)
+    if not is_plausible(affine):
+        return None
     if record.picture.sphere is None:
-        return photo_keypoints(record, views), lambda points: points
-    rays, weights = match.window.camera.rays_at(*match.reference_points.T), match.pair_weights
-    east, north, _ = weights**2 @ rays
-    camera = replace(_WIDE, yaw_deg=round(float(np.degrees(np.arctan2(east, north))), -1))
-    affine, size = fit_affine(match.query_points, camera.project(rays), weights), match.query.camera
-    if not is_plausible(affine) or (wide := panorama_view(record.picture, camera)) is None:
-        return _NO_KEYPOINTS, lambda points: points
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    rectified = np.asarray(cv2.warpAffine(wide, affine, (size.width, size.height), flags=flags), np.uint8)
+        [source] = load_views(record.picture, views).values()
+    elif (source := panorama_view(record.picture, camera)) is None:
+        return None
 
     def to_window(points: Floats) -> Floats:
-        return match.window.camera.project(camera.rays_at(*(points @ affine[:, :2].T + affine[:, 2]).T))
+        return window.project(camera.rays_at(*(points @ affine[:, :2].T + affine[:, 2]).T))
 
-    return detect_keypoints(rectified), to_window
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(
+        cv2.warpAffine(source, affine, (size.width, size.height), flags=flags), np.uint8
+    ), to_window
