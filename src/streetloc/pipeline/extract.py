@@ -132,6 +132,12 @@ def extract(
     ]
 
 
+def add_scale(model: QueryModel, query: Query, scale: Scale, *, alone: bool) -> Query:
+    """Describe a photo at one more scale."""
+    found = model.extractor(alone=alone)([stretched(view, scale) for view in query.views.values()])
+    return replace(query, features={**query.features, scale: dict(zip(query.views, found, strict=True))})
+
+
 def _scales(query: Query, index: Index) -> tuple[Scale, ...]:
     if query.error:
         return ()

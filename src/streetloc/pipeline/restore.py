@@ -1,4 +1,4 @@
-"""Undoing what may have been done to a photo that was found online: borders, mirroring and tilt."""
+"""Undoing what may have been done to a photo that was found online: borders, mirroring, tilt and zoom."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,12 +9,14 @@ import numpy as np
 
 from streetloc.arrays import Floats
 from streetloc.index_build.index import Index
-from streetloc.pipeline.locate import SURE_FROM, Result
+from streetloc.pipeline.locate import HOPELESS_BELOW, SURE_FROM, Result
 from streetloc.preprocessing.borders import find_photo
 from streetloc.preprocessing.crops import crop_picture, flat_picture
 from streetloc.preprocessing.edges import lean_deg
 from streetloc.preprocessing.stitching import load_pixels
 from streetloc.preprocessing.views import scale_to_area
+from streetloc.query.photo import Scale
+from streetloc.query.regions import fit_affine, zoom_of
 from streetloc.query.strength import match_strength
 from streetloc.query.verification import Match
 from streetloc.sources.record import Picture
@@ -22,6 +24,7 @@ from streetloc.sources.record import Picture
 _WORKING_PIXELS = 400_000
 _TESTED_CANDIDATES = 8
 _MIN_TILT_DEG = 7
+_ZOOMED_BELOW, _SHRINK = 0.85, 0.6
 # Facades and arcades are often symmetric, so a claim of mirroring needs such gains, and this many keypoints.
 _MIRROR_GAIN, _MIRROR_STRENGTH, _MIRROR_KEYPOINTS = 20, 0.8, 12
 
@@ -64,6 +67,15 @@ def levelled(_: Index, result: Result, picture: Picture) -> Picture | None:
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), tilt_deg, 1)
     turned = cv2.warpAffine(pixels, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
     return flat_picture(picture, np.asarray(turned, np.uint8), picture.width)
+
+
+def missing_scale(result: Result) -> Scale | None:
+    """Return a smaller scale to describe an unsure photo at, if it shows the scene larger than its best match."""
+    if result.located or result.estimate.confidence.place < HOPELESS_BELOW:
+        return None
+    match, (across, down) = result.ranking[0].matches[0], next(iter(result.query.features))
+    zoom = zoom_of(fit_affine(match.query_points, match.reference_points, match.pair_weights))
+    return (_SHRINK * across, _SHRINK * down) if zoom < _ZOOMED_BELOW * across else None
 
 
 def likelier(before: Result, restored: Result, look: SecondLook) -> Result:

@@ -11,9 +11,9 @@ from streetloc.city.streets import views_in
 from streetloc.configs.settings import VerifySettings
 from streetloc.errors import InputError
 from streetloc.index_build.index import Index
-from streetloc.pipeline.extract import Photo, Query, QueryModel, extract
+from streetloc.pipeline.extract import Photo, Query, QueryModel, add_scale, extract
 from streetloc.pipeline.locate import Result, Scope, first_pass, locate, second_look
-from streetloc.pipeline.restore import RESTORERS
+from streetloc.pipeline.restore import RESTORERS, likelier, missing_scale
 from streetloc.preprocessing.crops import Edges, check_crop
 from streetloc.query.results import check_top
 from streetloc.stopwatch import Stopwatch
@@ -92,7 +92,7 @@ def search(
     *,
     alone: bool = False,
 ) -> Result:
-    """Locate a photo as it is. Then undo what seems to have been done to it, and keep what succeeds."""
+    """Locate a photo as it is. Then undo what seems to have been done to it, try a smaller scale, and keep what succeeds."""
     first = latest = locate(index, query, settings, scope, alone=alone)
     if not settings.second_look or query.flat_view is None:
         return first
@@ -104,5 +104,8 @@ def search(
                 [other] = extract(index, model, [restored], alone=alone)
                 other = replace(other, name=query.name, undone=(*latest.query.undone, edit))
                 latest = choose(latest, first_pass(index, other, settings, scope), look)
+        if scale := missing_scale(latest):
+            other = add_scale(model, latest.query, scale, alone=alone)
+            latest = likelier(latest, first_pass(index, other, settings, scope), look)
     # An edit is claimed only when undoing it finds the place.
     return replace(latest if latest.located else first, seconds={**first.seconds, **timed.seconds})

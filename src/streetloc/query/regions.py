@@ -69,6 +69,11 @@ def is_plausible(affine: NDArray[Any]) -> bool:
     return bool(1 / _MAX_AREA_RATIO < a * d - b * c < _MAX_AREA_RATIO)
 
 
+def zoom_of(affine: Floats) -> float:
+    """Return the factor by which a (2, 3) map scales lengths, on average."""
+    return float(np.sqrt(abs(np.linalg.det(affine[:, :2]))))
+
+
 def fit_affine(query: Floats, reference: Floats, weights: Floats, tolerance_px: float = 19) -> Floats:
     """Return the (2, 3) map that suits most of the weight, by iteratively reweighted least squares."""
     inputs, trust = np.insert(query, 2, 1, axis=1), weights
