@@ -2,6 +2,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,8 +64,12 @@ def test_a_model_is_exported_once_and_damage_to_the_export_is_named(tmp_path, mo
     for parallel in (True, False):
         assert_computes(layer, load_network(model, "cpu:fp32", parallel=parallel)(INPUTS), 1e-5)
     next(tmp_path.glob("*/model.xml")).write_text("<net")
-    with pytest.raises(ModelError, match=r"delete .* to export it again"):
-        load_network(model, "cpu")
+    assert_computes(layer, load_network(model, "cpu:fp32")(INPUTS), 1e-5)  # From the compiled copy.
+    for spoil in (lambda file: file.write_bytes(file.read_bytes()[:200]), Path.unlink):
+        for file in tmp_path.glob("*/*.blob"):
+            spoil(file)
+        with pytest.raises(ModelError, match=r"delete .* to export it again"):
+            load_network(model, "cpu:fp32")
 
 
 class Frozen(nn.Module):

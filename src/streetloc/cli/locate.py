@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 
 import streetloc
@@ -50,8 +51,8 @@ def locate(
     if together and output is LocationFormat.GEOJSON:
         write = partial(formats.as_geojson, track=True)
     open_index = partial(streetloc.Locator, index, device=device)
-    with bars() as bar:
-        progress = silent if sys.stdout.isatty() or len(listed) == 1 or report else bar
+    with bars() if len(listed) > 1 else nullcontext(silent) as bar:
+        progress = silent if sys.stdout.isatty() or report else bar
         if is_archive(index):
             if explain or together or crop or report or isinstance(area, Street):
                 raise streetloc.InputError(

@@ -4,14 +4,16 @@ import hashlib
 import os
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from streetloc.drafts import replacing
+from streetloc.drafts import replace_file, replacing
 from streetloc.errors import ModelError
 from streetloc.features.backbones import digest
 
@@ -58,6 +60,25 @@ def export_program(file: Path) -> Path:
             plain = program.run_decompositions()
         _convert(plain, {"input": [shape]}, program.module(), probe, path, str(file), int8=False)
     return path
+
+
+def compile_export(path: Path, settings: dict[str, Any]) -> Any:
+    """Compile an export for this processor, or load the copy that an earlier run kept beside it.
+
+    OpenVINO's own cache writes in place, where a process that starts at the same time could read half a file.
+    """
+    import openvino
+
+    core = openvino.Core()
+    # A home folder may be shared by unlike machines.
+    target = core.get_property("CPU", "FULL_DEVICE_NAME"), cv2.getCPUFeaturesLine(), settings
+    kept = path.with_name(f"{hashlib.sha256(str(target).encode()).hexdigest()[:24]}.blob")
+    if kept.exists():
+        return core.import_model(kept.read_bytes(), "CPU", settings)
+    compiled = core.compile_model(path, "CPU", settings)
+    with suppress(OSError):  # The cache may be read-only.
+        replace_file(kept, compiled.export_model().getvalue())
+    return compiled
 
 
 def _cached(identity: bytes) -> Path:

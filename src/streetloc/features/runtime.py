@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from streetloc.arrays import to_host
 from streetloc.errors import ModelError
-from streetloc.features.export import export_module
+from streetloc.features.export import compile_export, export_module
 from streetloc.workers import cores
 
 if TYPE_CHECKING:
@@ -186,7 +186,11 @@ class CpuNetwork:
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        self._compiled, self._local = openvino.Core().compile_model(model, "CPU", settings), threading.local()
+        if isinstance(model, Path):
+            self._compiled = compile_export(model, settings)
+        else:
+            self._compiled = openvino.Core().compile_model(model, "CPU", settings)
+        self._local = threading.local()
         # OpenVINO's bindings can deadlock when two threads make their very first call together.
         self([example])
 

@@ -92,7 +92,7 @@ def search(
     *,
     alone: bool = False,
 ) -> Result:
-    """Locate a photo as it is. Then undo what seems to have been done to it, try a smaller scale, and keep what succeeds."""
+    """Locate a photo as it is. Then undo what seems to have been done to it, and keep what succeeds."""
     first = latest = locate(index, query, settings, scope, alone=alone)
     if not settings.second_look or query.flat_view is None:
         return first
