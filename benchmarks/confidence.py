@@ -248,7 +248,7 @@ def main() -> None:
     """Run the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sets", type=Path, nargs=4)
-    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--work", type=lambda name: Path(name).resolve(), required=True)
     parser.add_argument("--other-town", required=True, help="a folder of flat photos")
     parser.add_argument("--panoramas", type=Path, required=True, help="a folder of tagged panoramas")
     parser.add_argument("--recipe", default="default")

@@ -1,8 +1,9 @@
 """Measure an index of 789,219 views: the real London references among synthetic distractors. Linux only.
 
-python benchmarks/scale.py LONDON WORK [--percent 1 10 100] [--only STEP ...]
+python benchmarks/scale.py LONDON WORK [--percent 1 10 100] [--only STEP ...] [--recipe NAME --references N]
 
 LONDON holds references.csv and queries.csv. WORK needs 3 GB, and what it already holds is not made again.
+A recipe that searches by votes has only the steps from `memory` on. --references indexes a draw of the real ones.
 """
 
 import argparse
@@ -27,7 +28,7 @@ import numpy as np
 from accuracy import report
 from scale_city import Distractors, extract, grow, other_streets, pooled_vectors
 from scipy.spatial import KDTree
-from streets import Trial, split_streets
+from streets import Trial, read_records, split_streets, write_table
 
 import streetloc
 from streetloc.configs.settings import Recipe
@@ -40,13 +41,14 @@ from streetloc.pipeline.search import Request, search_all
 from streetloc.query.photo import UNSCALED, describe_query
 from streetloc.sources.scan import scan
 from streetloc.web.live import LiveIndex
-from streetloc.workers import ordered_map
+from streetloc.workers import ordered_map, single_threaded
 
+DEFAULT = streetloc.load_recipe("default")
 VIEWS = 789_219
 RADIUS_M = 25
 SHORTLIST = 100
 TIMED_PHOTOS = 20
-STEPS = ("realism", "shortlist", "recall", "memory", "warm", "cold", "commits")
+STEPS = ("realism", "shortlist", "tenfold", "recall", "memory", "warm", "cold", "commits")
 
 
 def _peak_gb_after(work: Callable[[], object]) -> float:
@@ -124,11 +126,16 @@ class Benchmark:
         self.all_queries = list(scan(london / "queries.csv"))
         self.all_xyz = to_xyz(*np.array([(query.lat, query.lon) for query in self.all_queries]).T)
 
-    def build(self) -> None:
+    def build(self, recipe: str, references: int | None) -> None:
         """Index London, then grow a copy of it to each size in turn."""
         last = self.work / "london"
         if not last.exists():
-            peak = peak_gb(partial(streetloc.build, last, self.london / "references.csv"))
+            records = read_records(self.london / "references.csv")
+            drawn = sorted(np.random.default_rng(0).permutation(len(records))[:references])
+            table = write_table(self.work / "references.csv", [records[number] for number in drawn])
+            peak = peak_gb(
+                partial(streetloc.build, last, table, recipe=recipe, feature_cache=self.work / "features")
+            )
             print(f"London, with the network and the fit: peak {peak:.2f} GB")
         for percent, folder in self.folders.items():
             if not folder.exists():
@@ -183,6 +190,17 @@ class Benchmark:
             )
             print(f"queries with one: {ours.any(1).mean():.1%}, by exact search {exact.any(1).mean():.1%}")
 
+    def tenfold(self) -> None:
+        """Time the shortlist alone, and with every shard searched ten times over."""
+        index = read_index(self.folders[max(self.folders)])
+        tenfold = index.encoder.retriever.open(index.shards * 10, None, None)
+        with single_threaded():
+            once, ten = median_times(
+                {n: partial(lists.search, count=SHORTLIST) for n, lists in enumerate((index.lists, tenfold))},
+                self.vectors[: TIMED_PHOTOS + 1, None],
+            ).values()
+        print(f"{1000 * once:.0f} ms, and {1000 * ten:.0f} ms at ten times the size: {ten / once:.1f}x")
+
     def recall(self) -> None:
         """Locate the photos, and check their confidence."""
         for percent, folder in {0: self.work / "london", **self.folders}.items():
@@ -199,7 +217,7 @@ class Benchmark:
         contenders = {f"{percent:g}%": streetloc.Locator(f).locate for percent, f in self.folders.items()}
         references = [self.real.record(number).picture.path for number in range(10)]
         views = streetloc.info(self.folders[max(self.folders)]).views
-        plain = PlainScript(self.real.recipe, views, references)
+        plain = PlainScript(DEFAULT, views, references)
         times = median_times(contenders | {"plain": plain}, self.photos)
         print(f"plain script at {views:,} views: {1000 * times['plain']:.0f} ms")
         for name in contenders:
@@ -217,7 +235,7 @@ class Benchmark:
             return lambda photo: subprocess.run([*start, photo], check=True, capture_output=True, env=offline)
 
         contenders = {f"{p:g}%": command("-m", "streetloc", "locate", f) for p, f in self.folders.items()}
-        model = self.real.recipe.features.model
+        model = DEFAULT.features.model
         loading = f"from transformers import AutoModel; AutoModel.from_pretrained({model!r})"
         subprocess.run(
             [sys.executable, "-c", loading], check=True, capture_output=True
@@ -308,10 +326,13 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--percent", type=float, nargs="+", default=[1, 10, 100])
     parser.add_argument("--queries", type=int, default=300)
+    parser.add_argument("--recipe", default="default")
+    parser.add_argument("--references", type=int)
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS)
     options = parser.parse_args()
-    benchmark = Benchmark(options.london, options.work, options.percent, options.queries)
-    for step in ("build", *options.only):
+    benchmark = Benchmark(options.london.resolve(), options.work, options.percent, options.queries)
+    benchmark.build(options.recipe, options.references)
+    for step in options.only:
         print(f"\n{step}", flush=True)
         getattr(benchmark, step)()
 

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from streetloc.features.extraction import load_extractor
 from streetloc.features.local import Features
-from streetloc.features.patches import patch_grid
+from streetloc.features.reduction import unit
 from streetloc.geodesy import move, to_xyz
 from streetloc.index_build.batch import Columns, Item, to_items
 from streetloc.index_build.index import Index, read_index, stored_weights
@@ -69,13 +69,15 @@ class Distractors:
         donors = self.random.permutation(other_streets(real, queries_xyz))[:DONORS]
         found = extract(real, [real.record(donor).picture for donor in donors], cache)
         features = [next(iter(views.values())) for views in found]
-        vectors, xyz = pooled_vectors(real, real.shards)[donors], to_xyz(*real.lat_lon[donors].T)
+        self.share = settings.width * settings.height / settings.photo_pixels
+        means = [unit(one.descriptors.astype(np.float32)).mean(0) for one in features]
+        pooled, xyz = "pooled" in real.shards[0].columns, to_xyz(*real.lat_lon[donors].T)
+        vectors = pooled_vectors(real, real.shards)[donors] if pooled else unit(np.array(means))
         apart = np.linalg.norm(xyz[:, None] - xyz, axis=-1) > OTHER_STREET_M
         apart |= np.eye(len(donors), dtype=bool)
         alike = np.argsort(-np.where(apart, vectors @ vectors.T, -1))[:POOL_PANORAMAS, :LOOK_ALIKES]
         panoramas = (
-            {frame: self._halves(frame, [features[n] for n in group]) for frame in self.frames}
-            for group in alike
+            {frame: self._halves([features[n] for n in group]) for frame in self.frames} for group in alike
         )
         encoded = ordered_map(lambda views: real.encoder.encode([views]), panoramas)
         self.pool = [
@@ -85,7 +87,7 @@ class Distractors:
         ]
         longest = max(len(view["xy"]) for view in self.pool)
         self.lengths = np.array([len(view["xy"]) for view in self.pool])
-        self.pooled = np.concatenate([view["pooled"] for view in self.pool])
+        self.pooled = np.concatenate([view["pooled"] for view in self.pool]) if pooled else None
         self.local = {
             name: np.stack([np.resize(view[name], (longest, *view[name].shape[1:])) for view in self.pool])
             for name in ("xy", "codes")
@@ -96,19 +98,19 @@ class Distractors:
         for record in records:
             yield from to_items([record], [self.frames], self._mix(len(self.frames)))
 
-    def _halves(self, frame: ViewSpec, group: list[Features]) -> Features:
+    def _halves(self, group: list[Features]) -> Features:
         left, right = (group[n] for n in self.random.choice(len(group), 2, replace=False))
         sides = (left, left.xy[:, 0] < 0.5), (right, right.xy[:, 0] >= 0.5)
         columns = [
             np.concatenate([getattr(side, name)[rows] for side, rows in sides])
             for name in ("descriptors", "xy", "strength")
         ]
-        rows = self.random.permutation(len(columns[0]))[: math.prod(patch_grid(frame.width, frame.height))]
+        rows = self.random.permutation(len(columns[0]))[: round(self.share * len(columns[0]))]
         return Features(columns[0][rows].astype(np.float32), columns[1][rows], columns[2][rows])
 
     def _mix(self, count: int) -> Columns:
         # Parents from different panoramas would average away what makes a street resemble a query.
-        firsts = self.random.integers(POOL_PANORAMAS, size=(count, 1)) * len(self.frames)
+        firsts = self.random.integers(len(self.pool) // len(self.frames), size=(count, 1)) * len(self.frames)
         parents = (
             firsts
             + self.random.permuted(np.tile(np.arange(len(self.frames)), (count, 1)), axis=1)[:, :PARENTS]
@@ -117,13 +119,16 @@ class Distractors:
         def inherit(table: np.ndarray, picks: np.ndarray) -> np.ndarray:
             return table[np.take_along_axis(parents, picks, 1), np.arange(table.shape[1])]
 
-        pooled = inherit(self.pooled, self.random.integers(PARENTS, size=(count, self.pooled.shape[1])))
+        columns = {"walls": np.zeros((count, 1, 2), np.uint8)}
+        if self.pooled is not None:
+            picks = self.random.integers(PARENTS, size=(count, self.pooled.shape[1]))
+            columns["pooled"] = inherit(self.pooled, picks)[:, None]
         picks = self.random.integers(PARENTS, size=(count, self.local["xy"].shape[1]))
         lengths = self.lengths[parents[:, 0]]
         return {
             name: [rows[:length] for rows, length in zip(inherit(table, picks), lengths, strict=True)]
             for name, table in self.local.items()
-        } | {"pooled": pooled[:, None], "walls": np.zeros((count, 1, 2), np.uint8)}
+        } | columns
 
 
 def captures(places: int) -> Iterator[Record]:

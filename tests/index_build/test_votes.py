@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from streetloc import load_recipe
+from streetloc import StoreError, load_recipe
 from streetloc.features.reduction import unit
+from streetloc.index_build import inverted
 from streetloc.index_build.codebooks import fit_codebook
 from streetloc.index_build.store import Store
 from streetloc.index_build.votes import VoteRetriever, count_cells
@@ -40,6 +41,31 @@ def test_a_feature_finds_its_own_view_also_in_shards_that_came_after_the_cells(c
     lists = votes.open(shards, cells)
     assert np.mean(lists.search(queries, 1)[1][:, 0] == np.arange(VIEWS)) > 0.98
     assert set(lists.search(queries[:5], 10, np.arange(VIEWS) == 333)[1].ravel()) == {333}
+
+
+@pytest.mark.parametrize("listed", [2, 3, 4])
+@pytest.mark.parametrize("allowed", [None, np.arange(VIEWS) % 3 == 0, np.arange(VIEWS) == 333])
+def test_lists_on_disk_answer_as_loaded_ones_do(city, update, monkeypatch, listed, allowed):
+    queries, votes, shards = city
+    plain = update(listed, None)
+    expected = votes.open(shards, plain).search(queries, 5, allowed)
+    monkeypatch.setattr(inverted, "RUN_SHARDS", 2)
+    for cells in (update(listed, update(listed, plain)), plain):
+        for found, wanted in zip(
+            votes.open(shards, cells).search(queries, 5, allowed), expected, strict=True
+        ):
+            np.testing.assert_array_equal(found, wanted)
+
+
+def test_a_start_reads_no_codes_of_listed_runs_and_still_notices_damaged_cells(city, update, monkeypatch):
+    _, votes, shards = city
+    monkeypatch.setattr(inverted, "RUN_SHARDS", 2)
+    cells = update(4, None)
+    assert votes.open(shards, cells)._loaded.ntotal == 0
+    graph = load_file(cells)["graph"].tobytes()
+    cells.write_bytes(cells.read_bytes().replace(graph, graph[::-1]))
+    with pytest.raises(StoreError, match="is damaged"):
+        votes.open(shards, cells)
 
 
 def test_cells_are_fitted_again_only_after_much_growth(update):

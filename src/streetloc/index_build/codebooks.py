@@ -8,6 +8,9 @@ import numpy as np
 
 from streetloc.arrays import Bytes, Floats, namespace, to_host
 
+FEW_CENTROIDS = 4096
+"""Up to so many, a matrix product finds the nearest sooner than walking a graph does."""
+_HNSW_LINKS = 32
 _POINTS_PER_CENTROID = 100
 _ITERATIONS = 10
 _SCORES_AT_ONCE = {"cpu": 2**18, "device": 2**26}
@@ -61,6 +64,11 @@ def fit_codebook(vectors: Floats, parts: int, bits: int) -> Codebook:
     return Codebook(np.tile(k_means(pieces.reshape(-1, pieces.shape[2]), count, 1000), (parts, 1, 1)))
 
 
+def new_graph(dimensions: int) -> faiss.IndexHNSW:
+    """Return an empty HNSW graph for unit vectors."""
+    return faiss.IndexHNSWFlat(dimensions, _HNSW_LINKS, faiss.METRIC_INNER_PRODUCT)
+
+
 def k_means(
     points: Floats, count: int, per_centroid: int = _POINTS_PER_CENTROID, *, spherical: bool = False
 ) -> Floats:
@@ -76,5 +84,7 @@ def k_means(
         max_points_per_centroid=per_centroid,
         gpu=faiss.get_num_gpus() > 0,
     )
+    if spherical and count > FEW_CENTROIDS and not faiss.get_num_gpus():
+        clustering.index = new_graph(points.shape[1])
     clustering.train(np.ascontiguousarray(points, np.float32))
     return np.asarray(clustering.centroids)

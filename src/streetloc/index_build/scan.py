@@ -17,7 +17,7 @@ from streetloc.arrays import Bytes, Floats, Ints, Mask
 from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.files import Arrays
 from streetloc.index_build.retriever import limit_to, new_lists
-from streetloc.index_build.shards import Mapped, Shard, allow_open_files
+from streetloc.index_build.shards import Mapped, Shard, allow_open_files, gather_rows
 from streetloc.workers import ordered_map
 
 WHOLE_CODES_UP_TO = 100_000
@@ -74,7 +74,10 @@ class PooledScan:
     def _rescore(self, vector: Floats, views: Ints, count: int) -> tuple[Floats, Ints]:
         views, heap = np.sort(views[views >= 0]), faiss.ResultHeap(1, count, keep_max=True)
         if len(views):
-            query, codes = np.ascontiguousarray(vector, np.float32), self._read(views)
+            query, codes = (
+                np.ascontiguousarray(vector, np.float32),
+                gather_rows(self._codes, self._firsts, views),
+            )
             self._exact.search_ip(
                 faiss.swig_ptr(query), 1, faiss.swig_ptr(codes), len(codes), heap.heaps, False
             )
@@ -82,13 +85,6 @@ class PooledScan:
         scores, views = heap.D[0], np.append(views, -1)[heap.I[0]]
         order = np.lexsort((views, -scores))
         return scores[order], views[order]
-
-    def _read(self, views: Ints) -> Bytes:
-        """Fetch the whole codes of views, in ascending order, from the mapped shards."""
-        ends = views.searchsorted(self._firsts)
-        rows, bounds = views - np.repeat(self._firsts[:-1], np.diff(ends)), ends.tolist()
-        spans = zip(self._codes, bounds, bounds[1:], strict=False)
-        return np.concatenate([codes[rows[start:stop]] for codes, start, stop in spans if start < stop])
 
 
 class _Part:

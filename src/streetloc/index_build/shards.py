@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from streetloc.arrays import Bytes
+from streetloc.arrays import Bytes, Ints
 from streetloc.index_build.batch import Batch, Item, pack
 from streetloc.index_build.files import reporting_damage
 from streetloc.sources.record import Picture, Record, Sphere
@@ -97,6 +97,16 @@ class MappedRows:
             with reporting_damage(self._path):
                 raise ValueError("it has been cut short")
         return np.asarray(self._rows[rows])
+
+
+def gather_rows(parts: Sequence[MappedRows], starts: Ints, rows: Ints) -> Bytes:
+    """Fetch ascending `rows` of parts that lie end to end. `starts` has each one's first row, and the total."""
+    ends = rows.searchsorted(starts)
+    own, bounds = rows - np.repeat(starts[:-1], np.diff(ends)), ends.tolist()
+    spans = zip(parts, bounds, bounds[1:], strict=False)
+    return np.concatenate(
+        [parts[0][:0], *(part[own[start:stop]] for part, start, stop in spans if start < stop)]
+    )
 
 
 def allow_open_files(count: int) -> None:

@@ -5,6 +5,7 @@ Codes do not depend on their cell, so cells are fitted again as an index grows, 
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,17 @@ import numpy as np
 
 from streetloc.arrays import Floats, Ints, Mask
 from streetloc.features.reduction import unit
-from streetloc.index_build.codebooks import Codebook, k_means
+from streetloc.index_build.codebooks import FEW_CENTROIDS, Codebook, k_means, new_graph
 from streetloc.index_build.files import Arrays, from_arrays, read_arrays
-from streetloc.index_build.retriever import Hit, Lists, Retriever, limit_to, new_lists
-from streetloc.index_build.shards import Shard
+from streetloc.index_build.inverted import SCANNED_FEATURES, InvertedIndex, list_run, name_runs
+from streetloc.index_build.retriever import Hit, Lists, Retriever
+from streetloc.index_build.shards import Mapped, Shard
 from streetloc.progress import Progress
 
 MAX_CELLS = 2**16
-_HNSW_LINKS = 32
 _POINTS_PER_CELL = 32
 _MAX_TRAINING_FLOATS = 2**27
 _GROWTH = 4
-_SCANNED_FEATURES = 2000
 
 
 class VoteRetriever(Retriever):
@@ -34,18 +34,35 @@ class VoteRetriever(Retriever):
         self._neighbours, self.codebook = recipe.search.neighbours, from_arrays(Codebook, fit, "local_codes.")
 
     def update(self, shards: Sequence[Shard], stored: Path | None, progress: Progress) -> Arrays:
-        """Return the `centroids`, their `graph`, and each shard's cell numbers."""
+        """Return the `centroids`, their `graph`, each shard's cell numbers, and the lists of each full run."""
         features = sum(int(shard.starts("codes")[-1]) for shard in shards)
         count, old = count_cells(features), _read(stored)
         if not old or not count / _GROWTH < len(old["centroids"]) < count * _GROWTH:
             old = _fit_cells(shards, self.codebook, count, features)
         finder, listing = _load_finder(old), progress(shards, "Listing", len(shards))
-        cells = {shard.path.stem: _cells_of(shard, self.codebook, old, finder) for shard in listing}
-        return {"centroids": old["centroids"], "graph": old["graph"], **cells}
+        arrays = {shard.path.stem: _cells_of(shard, self.codebook, old, finder) for shard in listing}
+        for name, run in name_runs(shards, old).items():
+            if name in old:
+                arrays |= {key: old[key] for key in (name, f"{name}.starts")}
+            else:
+                arrays |= list_run(name, np.concatenate([arrays[s.path.stem] for s in run]), finder.ntotal)
+        return {"centroids": old["centroids"], "graph": old["graph"], **arrays}
 
     def open(self, shards: Sequence[Shard], cells: Path | None, _: Lists | None = None) -> Lists:
-        """Fill the inverted lists."""
-        return _InvertedIndex(shards, self.codebook, _read(cells) or _fit_cells(shards, self.codebook, 1, 0))
+        """Map the lists that are stored, and fill the others."""
+        file, runs = Mapped(cells) if cells else None, {}
+        if file:
+            fitted = {name: file.read(name) for name in ("centroids", "graph")}
+            runs = {name: run for name, run in name_runs(shards, fitted).items() if name in file.arrays}
+        if file and runs:  # Their names vouch for what is fitted, so the large file need not be read whole.
+            mapped = {shard.path.stem for run in runs.values() for shard in run}
+            others = ({shard.path.stem for shard in shards} - mapped) & file.arrays.keys()
+            known: Arrays = fitted | {name: file.read(name) for name in others}
+        else:
+            known = _read(cells) or _fit_cells(shards, self.codebook, 1, 0)
+        finder = _load_finder(known)
+        cells_of = partial(_cells_of, codebook=self.codebook, known=known, finder=finder)
+        return InvertedIndex(shards, self.codebook, finder, cells_of, runs, file)
 
     def shortlist(self, lists: Lists, local: Floats, _: Floats, n: int, area: Mask | None) -> list[Hit]:
         """Return the views with most votes."""
@@ -63,32 +80,9 @@ def count_votes(neighbours: Ints, count: int) -> list[Hit]:
 
 def count_cells(features: int) -> int:
     """Return a power of two that suits the number of codes; 1 while a search would scan them all anyway."""
-    if features <= _SCANNED_FEATURES:
+    if features <= SCANNED_FEATURES:
         return 1
     return int(min(2 ** round(math.log2(4 * math.sqrt(features))), MAX_CELLS))
-
-
-class _InvertedIndex:
-    def __init__(self, shards: Sequence[Shard], codebook: Codebook, cells: Arrays) -> None:
-        self._finder = _load_finder(cells)
-        self._lists = lists = new_lists(self._finder, codebook.quantizer)
-        first = 0
-        for shard in shards:
-            numbers = _cells_of(shard, codebook, cells, self._finder).astype("<u2")
-            prefixes = numbers.view(np.uint8).reshape(-1, 2)[:, : lists.coarse_code_size()]
-            views = first + np.repeat(np.arange(shard.view_count), np.diff(shard.starts("codes")))
-            lists.add_sa_codes(np.hstack([prefixes, shard.read("codes")]), views)
-            first += shard.view_count
-
-    def search(self, vectors: Floats, count: int, allowed: Mask | None = None) -> tuple[Floats, Ints]:
-        cells, features = self._lists.nlist, max(self._lists.ntotal, 1)
-        scanned = _SCANNED_FEATURES / (1 if allowed is None else max(allowed.mean(), 1e-9))
-        options = limit_to(allowed)
-        options.nprobe = min(math.ceil(cells * scanned / features), cells)
-        options.quantizer_params = walk = faiss.SearchParametersHNSW()
-        walk.efSearch = max(2 * options.nprobe, 32)
-        similarities, views = self._lists.search(vectors, count, params=options)
-        return similarities, views
 
 
 def _read(cells: Path | None) -> Arrays:
@@ -102,7 +96,7 @@ def _fit_cells(shards: Sequence[Shard], codebook: Codebook, count: int, features
         step = math.ceil(features / min(count * _POINTS_PER_CELL, _MAX_TRAINING_FLOATS // dimensions))
         points = codebook.decode(np.concatenate([shard.read("codes")[::step].copy() for shard in shards]))
         centroids = k_means(points, count, spherical=True)
-    finder = faiss.IndexHNSWFlat(dimensions, _HNSW_LINKS, faiss.METRIC_INNER_PRODUCT)
+    finder = new_graph(dimensions)
     finder.add(centroids)
     faiss.write_index(finder, writer := faiss.VectorIOWriter(), faiss.IO_FLAG_SKIP_STORAGE)
     return {"centroids": centroids, "graph": faiss.vector_to_array(writer.data)}
@@ -122,6 +116,5 @@ def _cells_of(shard: Shard, codebook: Codebook, known: Arrays, finder: faiss.Ind
     codes = shard.read("codes")
     if finder.ntotal == 1 or not len(codes):
         return np.zeros(len(codes), np.uint16)
-    # A matrix product beats walking the graph while there are few cells.
-    searcher = finder.storage if finder.ntotal <= 4096 else finder
+    searcher = finder.storage if finder.ntotal <= FEW_CENTROIDS else finder
     return np.asarray(searcher.assign(codebook.decode(codes), 1)[:, 0], np.uint16)
