@@ -72,6 +72,20 @@ def test_a_model_is_exported_once_and_damage_to_the_export_is_named(tmp_path, mo
             load_network(model, "cpu:fp32")
 
 
+@pytest.mark.parametrize(
+    ("message", "raised"), [("Failed to allocate 9 bytes", ModelError), ("odd", RuntimeError)]
+)
+def test_only_a_lack_of_memory_is_reported_as_one(tmp_path, monkeypatch, message, raised):
+    def fail(*_):
+        raise RuntimeError(message)
+
+    monkeypatch.setenv("STREETLOC_CACHE", str(tmp_path))
+    network = load_network(Model("linear", lambda: nn.Linear(3, 4), INPUTS[0]), "cpu:fp32")
+    monkeypatch.setattr("openvino.InferRequest.infer", fail)
+    with pytest.raises(raised):
+        network(INPUTS)
+
+
 class Frozen(nn.Module):
     """An export keeps the height of its example."""
 

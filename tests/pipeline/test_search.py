@@ -10,7 +10,7 @@ import streetloc
 from streetloc.geodesy import distance_m
 from streetloc.pipeline import locate
 from streetloc.pipeline.extract import extract
-from streetloc.pipeline.restore import levelled, mirrored_if_proven
+from streetloc.pipeline.restore import levelled, mirrored_if_proven, missing_scale
 from streetloc.pipeline.search import Request, search_all
 from streetloc.query.confidence import Confidence
 from streetloc.query.ranking import Ranked
@@ -84,6 +84,30 @@ def test_without_source_images_the_first_pass_answers(town_photos, tmp_path):
     assert locator.locate(town_photos[0]).candidates[0].keypoints > 30
     reference.unlink()
     assert locator.locate(town_photos[0]) == locator.locate(town_photos[0], quick=True)
+
+
+@pytest.fixture(scope="module")
+def one_photo(town_photos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one-photo")
+    (folder / "table.csv").write_text(f"path,lat,lon\n{town_photos[0]},41,-35")
+    streetloc.build(folder / "index", folder / "table.csv")
+    return streetloc.Locator(folder / "index")
+
+
+@pytest.mark.parametrize(("zoom", "smaller"), [(1, None), (1.5, (0.6, 0.6)), (2, (0.6, 0.6))])
+def test_a_zoomed_photo_has_its_keypoints_paired_and_asks_for_a_smaller_scale(
+    one_photo, town_photos, monkeypatch, zoom, smaller
+):
+    monkeypatch.setattr(locate, "SURE_FROM", 2)
+    monkeypatch.setattr(locate, "HOPELESS_BELOW", 0)
+    index, edges = one_photo.index, (0, 0, 1 / zoom, 1 / zoom)
+    [query] = extract(index, one_photo.model, town_photos[:1], crop=edges)
+    result = locate.locate(index, query, index.recipe.verify)
+    here, there = np.hsplit(result.ranking[0].keypoints, 2)
+    assert len(here) > 20
+    assert np.median(np.linalg.norm(here / zoom - there, axis=1)) < 2
+    assert missing_scale(replace(result, estimate=locate.Estimate(confidence=Confidence(0.5)))) == smaller
+    assert missing_scale(replace(result, estimate=locate.Estimate(confidence=Confidence(0.95)))) is None
 
 
 def test_a_photo_in_memory_gets_the_answer_of_its_file(locator, sure):
