@@ -147,7 +147,7 @@ def _fit_head(
 
 def _score(truths: Sequence[str], guesses: Sequence[str | None], names: list[str]) -> SceneScores:
     confusion = confusion_matrix(truths, guesses, labels=names)
-    measured = precision_recall_fscore_support(truths, guesses, labels=names, zero_division=0)
+    measured = precision_recall_fscore_support(truths, guesses, labels=names, average=None, zero_division=0)
     by_class = {
         name: {"precision": round(p, 4), "recall": round(r, 4), "f_score": round(f, 4), "images": int(count)}
         for name, (p, r, f, count) in zip(names, np.transpose(measured).tolist(), strict=True)
