@@ -122,7 +122,10 @@ def _homographies(specs: tuple[ViewSpec, ...], settings: ViewSettings) -> list[F
 def stretched(view: Pixels, factors: tuple[float, float]) -> Pixels:
     """Resize by factors of width and height."""
     size = [max(round(side * factor), 1) for side, factor in zip(view.shape[1::-1], factors, strict=True)]
-    method = cv2.INTER_AREA if min(factors) < 1 else cv2.INTER_CUBIC
+    # Down to a half, bilinear sampling leaves out no pixel, and is several times faster than averaging.
+    method = (
+        cv2.INTER_AREA if min(factors) < 0.5 else cv2.INTER_LINEAR if min(factors) < 1 else cv2.INTER_CUBIC
+    )
     return np.asarray(cv2.resize(view, size, interpolation=method), np.uint8)
 
 
