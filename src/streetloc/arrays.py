@@ -27,3 +27,8 @@ def beside(other: Any, values: Any) -> Any:
 def to_host(array: Any) -> NDArray[Any]:
     """Return a NumPy array, copying from a device if need be."""
     return np.asarray(array if namespace(array) is np else array.cpu())
+
+
+def spans(ends: Ints, lengths: Ints) -> Ints:
+    """Return the numbers in each of some ranges, one range after another."""
+    return np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum())

@@ -132,7 +132,7 @@ def test_an_index_of_two_days_calibrates_itself(london, tmp_path):
     streetloc.build(
         tmp_path / "index",
         table(tmp_path / "both.csv", indexed[::5] + own[::2], captured_at=days),
-        feature_cache=index.with_name("features"),
+        feature_cache=str(index.with_name("features")),
     )
     summary = streetloc.calibrate(tmp_path / "index")
     # A photo that could find itself would always be located.

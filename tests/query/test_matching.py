@@ -36,6 +36,19 @@ def test_what_every_view_shows_counts_for_none_of_them(photo):
     assert own.weights[common[own.query]].sum() < 1e-3 < own.weights[~common[own.query]].min()
 
 
+def test_in_a_short_list_each_view_is_weighed_by_its_own_pairs_alone(photo):
+    query, random = photo(), np.random.default_rng(2)
+    kept = [random.permutation(192)[:count] for count in (0, 150, 1, 0, 60)]
+    views = [reference(query.points[rows] * 1.1, query.descriptors[rows]) for rows in kept]
+    for view, together in zip(views, match_distinctive(query, views, SETTINGS), strict=True):
+        [alone] = match_distinctive(query, [view], SETTINGS)
+        for column, expected in zip(together, alone, strict=True):
+            np.testing.assert_array_equal(column, expected)
+        agreeing = count_agreeing(query.points[alone.query], view.window.points[alone.reference])
+        np.testing.assert_allclose(alone.weights, 0.7 * np.sqrt(agreeing), rtol=1e-4)
+    assert match_distinctive(query, [], SETTINGS) == []
+
+
 def test_a_pair_that_moves_against_its_neighbours_has_no_support():
     here = np.array([[0, 0], [20, 0], [0, 20], [20, 20]], np.float32)
     there = here + np.array([[50, 0], [50, 0], [50, 0], [-10, 0]], np.float32)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import faiss
 import numpy as np
 
-from streetloc.arrays import Bytes, Floats, Ints, Mask
+from streetloc.arrays import Bytes, Floats, Ints, Mask, spans
 from streetloc.index_build.codebooks import Codebook
 from streetloc.index_build.files import Arrays
 from streetloc.index_build.retriever import limit_to, new_lists
@@ -111,7 +111,7 @@ class _Run:
         if allowed is not None and not (allowed := allowed[self._first_view :][: len(self._counts)]).any():
             cells = cells[:0]
         lengths = self._starts[cells + 1] - self._starts[cells]
-        rows = np.repeat(self._starts[cells + 1] - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+        rows = spans(self._starts[cells + 1], lengths)
         features, cells = self._features[rows].view("<u4")[:, 0], np.repeat(cells, lengths)
         if allowed is not None:
             inside = np.repeat(allowed, self._counts)[features]

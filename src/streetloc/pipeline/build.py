@@ -73,7 +73,7 @@ def build(
     device: str = "auto",
     ray: str | None = None,
     options: SourceOptions | None = None,
-    feature_cache: Path | None = None,
+    feature_cache: Path | str | None = None,
     progress: Progress = silent,
 ) -> BuildSummary:
     """Make the index in the folder `index`, or resume it and add what is new.
@@ -93,7 +93,8 @@ def build(
     found = scan([path.resolve() for path in as_paths(sources)], options)
     found = chain(list(islice(found, 1)), found)  # A missing source fails here, before any folder is made.
     network = None if roads is None else to_arrays(read_roads(Path(roads)))
-    with _runners(device, ray, feature_cache) as start, writing(Path(index)) as store:
+    features = None if feature_cache is None else Path(feature_cache)
+    with _runners(device, ray, features) as start, writing(Path(index)) as store:
         thinning = {"spacing_m": spacing_m, "roads": network and store.add("roads", network)}
         writer = _begin(store, wanted, thinning, refit, progress)
         if not writer.manifest.frozen:

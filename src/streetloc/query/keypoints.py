@@ -3,7 +3,7 @@
 Both pictures must show the scene at about one scale, which spares the cost of a scale space.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -32,7 +32,7 @@ class Keypoints(NamedTuple):
 def detect_keypoints(pixels: Pixels) -> Keypoints:
     """Return the strongest corners. Equalizing first brings night and shade closer to daylight."""
     grey = cv2.createCLAHE(2, (4, 4)).apply(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
-    corners: Floats | None = cv2.goodFeaturesToTrack(grey, _MAX_KEYPOINTS, _MIN_QUALITY, _SPACING_PX)
+    corners: Any = cv2.goodFeaturesToTrack(grey, _MAX_KEYPOINTS, _MIN_QUALITY, _SPACING_PX)
     if corners is None:
         return Keypoints(np.empty((0, 2), np.float32), np.empty((0, 128), np.float32))
     points = corners.reshape(-1, 2)

@@ -1,14 +1,15 @@
 """The matchers, which pair a query's features with those of each shortlisted view."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from streetloc.arrays import Floats, Ints
+from streetloc.arrays import Floats, Ints, Mask, spans
 from streetloc.configs.settings import VerifySettings
 from streetloc.index_build.index import Window
-from streetloc.query.photo import QueryFeatures
+from streetloc.query.photo import QueryFeatures, Scale
 from streetloc.query.shortlist import Hit
 
 # A pair's similarity is compared with what the same feature reaches in this top share of the shortlist.
@@ -17,6 +18,8 @@ _MIN_RIVALS = 30
 # What chance reaches, for an index too small to have rivals.
 _CHANCE_SIMILARITY = 0.3
 _NEIGHBOURHOOD_PX = 68
+_SLACK_PX = 16
+_STRETCH = 0.4
 
 
 class Pairs(NamedTuple):
@@ -51,22 +54,21 @@ def match_distinctive(
     query: QueryFeatures, references: Iterable[Reference], settings: VerifySettings
 ) -> list[Pairs]:
     """Pair mutual nearest neighbours at each scale, and keep the pairs that set a window apart from the others."""
-    transposed = np.ascontiguousarray(query.descriptors.T)
-    found, windows = [], []
+    columns = [np.ascontiguousarray(query.descriptors[rows].T) for rows, _ in query.scales]
+    found, points = [], []
     for _, window, descriptors in references:
-        similarity = descriptors @ transposed
-        found.append([mutual_pairs(similarity[:, rows], settings.min_similarity) for rows, _ in query.scales])
-        windows.append(window)
-    by_scale = []
-    for (rows, scale), mutual in zip(query.scales, zip(*found, strict=True), strict=False):
-        rivals = np.full(len(query.descriptors[rows]), _CHANCE_SIMILARITY, np.float32)
-        if len(mutual) >= _MIN_RIVALS:
-            rank = round(len(mutual) * _RIVAL_SHARE)
-            rivals = np.partition([best for _, best in mutual], -rank, axis=0)[-rank]
-        points, worth = query.points * np.array(scale, np.float32), query.weights / len(query.scales)
-        leads = (Pairs(p.query + rows.start, p.reference, p.weights - rivals[p.query]) for p, _ in mutual)
-        by_scale.append([_weigh(p, points, worth, w.points) for p, w in zip(leads, windows, strict=True)])
-    return [Pairs(*map(np.concatenate, zip(*parts, strict=True))) for parts in zip(*by_scale, strict=True)]
+        found.append([mutual_pairs(descriptors @ own, settings.min_similarity) for own in columns])
+        points.append(window.points)
+    if not found:
+        return []
+    by_scale = [
+        _weigh(query, rows, scale, mutual, points)
+        for (rows, scale), mutual in zip(query.scales, zip(*found, strict=True), strict=True)
+    ]
+    owners, *pairs = map(np.concatenate, zip(*by_scale, strict=True))
+    order, ends = owners.argsort(kind="stable"), np.bincount(owners, minlength=len(found)).cumsum().tolist()
+    own, theirs, weights = (column[order] for column in pairs)
+    return [Pairs(own[part], theirs[part], weights[part]) for part in starmap(slice, pairwise([0, *ends]))]
 
 
 MATCHERS: dict[str, Callable[[QueryFeatures, Iterable[Reference], VerifySettings], list[Pairs]]] = {
@@ -80,36 +82,60 @@ def mutual_pairs(similarity: Floats, min_similarity: float) -> tuple[Pairs, Floa
     """Return the mutual nearest neighbours of (references, queries), and each query's best similarity."""
     nearest, best = similarity.argmax(1), similarity.max(0, initial=-1)
     closeness = similarity[np.arange(len(nearest)), nearest]
-    rows = np.flatnonzero((closeness >= best[nearest]) & (closeness > min_similarity))
+    [rows] = ((closeness >= best[nearest]) & (closeness > min_similarity)).nonzero()
     return Pairs(nearest[rows], rows, closeness[rows]), best
 
 
 def count_agreeing(
-    here: Floats,
-    there: Floats,
-    chosen: Ints | slice = slice(None),
-    *,
-    slack_px: float = 16,
-    stretch: float = 0.4,
+    here: Floats, there: Floats, slack_px: float = _SLACK_PX, stretch: float = _STRETCH
 ) -> Floats:
-    """For the `chosen` pairs of points, count the other pairs nearby that moved the same way.
+    """For each pair of points, count the other pairs nearby that moved the same way.
 
     Two shifts may differ by `slack_px`, which by default suits patches, and by `stretch` times their distance.
     """
-    apart, shift = distances(there[chosen], there), there - here
-    agree = (apart < _NEIGHBOURHOOD_PX) & (distances(shift[chosen], shift) < slack_px + stretch * apart)
+    agree = _agree(distances(there, there), distances(there - here, there - here), slack_px, stretch)
     return np.asarray(agree.sum(1, dtype=np.float32) - 1)
 
 
 def distances(these: Floats, those: Floats) -> Floats:
     """Return the distance between each of two sets of float32 points, (n, 2) and (m, 2)."""
-    one, other = (np.ascontiguousarray(points).view(np.complex64) for points in (these, those))
-    return np.asarray(np.abs(one - other.T))
+    return np.asarray(np.abs(_complex(these)[:, None] - _complex(those)))
 
 
-def _weigh(pairs: Pairs, query_points: Floats, worth: Floats, reference_points: Floats) -> Pairs:
-    """Value a pair by its lead over its rivals, and by how many pairs nearby moved the same way."""
-    leading = np.flatnonzero(pairs.weights > 0)
-    agreeing = count_agreeing(query_points[pairs.query], reference_points[pairs.reference], leading)
-    query = pairs.query[leading]
-    return Pairs(query, pairs.reference[leading], pairs.weights[leading] * worth[query] * np.sqrt(agreeing))
+def _complex(points: Floats) -> Floats:
+    return np.asarray(np.ascontiguousarray(points).view(np.complex64)[:, 0])
+
+
+def _agree(apart: Floats, differing: Floats, slack_px: float = _SLACK_PX, stretch: float = _STRETCH) -> Mask:
+    return (apart < _NEIGHBOURHOOD_PX) & (differing < slack_px + stretch * apart)
+
+
+def _weigh(
+    query: QueryFeatures,
+    rows: slice,
+    scale: Scale,
+    mutual: Sequence[tuple[Pairs, Floats]],
+    points: Sequence[Floats],
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """Value one scale's pairs by their lead over their rivals, and by how many pairs nearby moved the same way.
+
+    Returns the window's number and the columns of `Pairs`, for the leading pairs of all windows together.
+    """
+    pairs, best = zip(*mutual, strict=True)
+    rivals = np.full(len(best[0]), _CHANCE_SIMILARITY, np.float32)
+    if len(best) >= _MIN_RIVALS:
+        rank = round(len(best) * _RIVAL_SHARE)
+        rivals = np.partition(best, -rank, axis=0)[-rank]
+    own, theirs, similarity = map(np.concatenate, zip(*pairs, strict=True))
+    counts = np.array([len(one.query) for one in pairs])
+    owners, leads, own = np.repeat(np.arange(len(pairs)), counts), similarity - rivals[own], own + rows.start
+    there = _complex(np.concatenate(points))[np.cumsum([0, *map(len, points)])[owners] + theirs]
+    shift = there - _complex(query.points * np.array(scale, np.float32))[own]
+    leading = np.flatnonzero(leads > 0)
+    # Each leading pair is compared with every pair of its own window.
+    sizes = counts[owners[leading]]
+    one, other = np.repeat(leading, sizes), spans(counts.cumsum()[owners[leading]], sizes)
+    agree = _agree(np.abs(there[one] - there[other]), np.abs(shift[one] - shift[other]))
+    agreeing = np.add.reduceat(agree, sizes.cumsum() - sizes, dtype=np.float32) - 1
+    weights = leads[leading] * query.weights[own[leading]] / len(query.scales) * np.sqrt(agreeing)
+    return owners[leading], own[leading], theirs[leading], weights
