@@ -29,6 +29,7 @@ from accuracy import report
 from scale_city import Distractors, extract, grow, other_streets, pooled_vectors
 from scipy.spatial import KDTree
 from streets import Trial, read_records, split_streets, write_table
+from timing import median_times
 
 import streetloc
 from streetloc.configs.settings import Recipe
@@ -60,18 +61,6 @@ def peak_gb(work: Callable[[], object]) -> float:
     """Return the most resident memory that `work` takes in a process of its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_peak_gb_after, work).result()
-
-
-def median_times(contenders: dict[str, Callable[[Path], object]], photos: list[Path]) -> dict[str, float]:
-    """Time the contenders in turns, so that a busy machine slows them alike. The first photo warms them up."""
-    seconds = {name: [] for name in contenders}
-    for photo in photos:
-        for name, contender in contenders.items():
-            time.sleep(0.2)  # The threads of the one before spin for a while.
-            started = time.perf_counter()
-            contender(photo)
-            seconds[name].append(time.perf_counter() - started)
-    return {name: float(np.median(times[1:])) for name, times in seconds.items()}
 
 
 class PlainScript:

@@ -13,41 +13,45 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import mean, median
 
+import numpy as np
 from streets import read_records, write_table
+from timing import median_times, take_turns
 
 import streetloc
-from streetloc.features.backbones import find_backbone
 
-# MegaLoc is DINOv2-base at 322x322 and a head, so its backbone alone is a floor for its time.
-_BACKBONES = "facebook/dinov2-small", "facebook/dinov2-base"
-_EAGER = """
-import statistics, sys, time, torch
-from transformers import AutoModel
-model = AutoModel.from_pretrained(sys.argv[1]).eval()
-pixels, seconds = torch.rand(1, 3, *map(int, sys.argv[3:] or (252, 336))), []
-with torch.inference_mode():
-    for _ in range(int(sys.argv[2])):
-        started = time.perf_counter()
-        model(pixels)
-        seconds.append(time.perf_counter() - started)
-print(statistics.median(seconds[3:] or [0]))
-"""
+SMALL = "facebook/dinov2-small"
+# MegaLoc is this at 322x322 and a head, so the backbone alone is a floor for its time.
+BASE = "facebook/dinov2-base"
+TIMED_PHOTOS, BATCH = 40, 200
 
 
-def python(*arguments: object) -> str:
+def python(*arguments: object) -> None:
     """Run Python in a process of its own."""
-    return subprocess.run(
-        [sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True
-    ).stdout
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
-def seconds(work: Callable[..., object], *arguments: object) -> float:
-    """Time one call."""
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
+def forward_pass(name: str, height: int, width: int) -> Callable[[object], object]:
+    """Return a call of transformers' model in eager fp32."""
+    import torch
+    from transformers import AutoModel
+
+    model, pixels = AutoModel.from_pretrained(name).eval(), torch.rand(1, 3, height, width)
+    return torch.inference_mode()(lambda _: model(pixels))
+
+
+def between_passes(eager: Callable[[object], object], *command: object) -> tuple[float, float]:
+    """Return the seconds of a long command, and of a forward pass just before and after it."""
+    before, started = take_turns({0: eager}, range(12))[0], time.perf_counter()
+    python(*command)
+    seconds = time.perf_counter() - started
+    return seconds, float(np.median([before, take_turns({0: eager}, range(12))[0]]))
+
+
+def show(name: str, seconds: float, *baselines: float) -> None:
+    """Print a time, and how many times as fast it is as each baseline."""
+    ratios = (f"{baseline / seconds:.2f}x against {1000 * baseline:.0f} ms" for baseline in baselines)
+    print(f"{name:26} {1000 * seconds:5.0f} ms", *ratios, sep="   ", flush=True)
 
 
 def main() -> None:
@@ -58,49 +62,34 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     args = parser.parse_args()
 
-    model, large = (find_backbone(name).parent for name in _BACKBONES)
-    for name in _BACKBONES:
-        python("-c", f"import huggingface_hub as hub; hub.hf_hub_download({name!r}, 'config.json')")
+    eager, index = forward_pass(SMALL, 252, 336), args.work / "default"
     photos = [query.picture.path for query in read_records(args.data / "queries.csv")]
-    index, command = args.work / "default", ("-m", "streetloc")
-    device = ("--device", args.device)
-    # One image is enough to export the models, which happens once on a machine.
-    for source in (read_records(args.data / "references.csv")[0], None):
-        shutil.rmtree(index, ignore_errors=True)
-        table = write_table(args.work / "one.csv", [source]) if source else args.data / "references.csv"
-        roads = [part for path in args.data.glob("*.osm.pbf") for part in ("--roads", path)]
-        before = float(python("-c", _EAGER, model, 30)) if source is None else 0
-        built = seconds(python, *command, "build", index, table, *roads, *device)
-    eager = (before + float(python("-c", _EAGER, model, 30))) / 2
-    a_view = built / streetloc.info(index).views
-    print(f"eager fp32 forward pass  {1000 * eager:6.1f} ms")
-    print(f"whole build, a view      {1000 * a_view:6.1f} ms  {eager / a_view:.2f}x  ({built:.0f} s)")
-
-    locator = streetloc.Locator(index, device=args.device)
-    megaloc = float(python("-c", _EAGER, large, 10, 322, 322))
-    print(f"MegaLoc's backbone alone {1000 * megaloc:6.1f} ms")
-    timed = photos[:: len(photos) // 60 + 1]
-    locator.locate(timed[0])
-    quick = [seconds(partial(locator.locate, quick=True), photo) for photo in timed]
-    full = [seconds(locator.locate, photo) for photo in timed]
-    sure = [s for s, p in zip(full, timed, strict=True) if locator.locate(p).candidates[0].keypoints is None]
-    for name, warm in (("--quick", median(quick)), ("sure", median(sure)), ("mean", mean(full))):
-        print(
-            f"warm locate, {name:11} {1000 * warm:6.1f} ms  {eager / warm:.2f}x  {megaloc / warm:.2f}x MegaLoc's"
-        )
-    many = seconds(python, *command, "locate", index, *photos[:200], "--quick", *device) / len(photos[:200])
-    print(f"200 photos with --quick  {1000 * many:6.1f} ms  {eager / many:.2f}x")
-    pairs = [
-        (
-            seconds(python, *command, "locate", index, photos[0], *device),
-            seconds(python, "-c", _EAGER, model, 0),
-        )
-        for _ in range(3)
-    ]
-    cold, loading = map(median, zip(*pairs, strict=True))
-    print(
-        f"cold locate              {cold:6.2f} s   {loading / cold:.2f}x  (loading the model takes {loading:.2f} s)"
+    build, locate = (
+        ("-m", "streetloc", name, "--device", args.device, index) for name in ("build", "locate")
     )
+    roads = [part for path in args.data.glob("*.osm.pbf") for part in ("--roads", path)]
+    # One image is enough to export the models, which happens once on a machine.
+    shutil.rmtree(index, ignore_errors=True)
+    python(*build, write_table(args.work / "one.csv", read_records(args.data / "references.csv")[:1]))
+    shutil.rmtree(index)
+    seconds, baseline = between_passes(eager, *build, args.data / "references.csv", *roads)
+    show("whole build, a view", seconds / streetloc.info(index).views, baseline)
+
+    locator, timed = streetloc.Locator(index, device=args.device), photos[:: len(photos) // TIMED_PHOTOS + 1]
+    contenders = {"eager": eager, "MegaLoc": forward_pass(BASE, 322, 322), "full": locator.locate}
+    times = take_turns(contenders | {"quick": partial(locator.locate, quick=True)}, timed[:1] + timed)
+    sure = [found.candidates[0].keypoints is None for found in map(locator.locate, timed)]
+    baselines = times["eager"].mean(), times["MegaLoc"].mean()
+    show("warm locate, --quick", times["quick"].mean(), *baselines)
+    show("warm locate, sure", times["full"][sure].mean(), *baselines)
+    show("warm locate", times["full"].mean(), *baselines)
+
+    seconds, baseline = between_passes(eager, *locate, *photos[:BATCH], "--quick")
+    show("a batch with --quick", seconds / len(photos[:BATCH]), baseline)
+    loading = partial(
+        python, "-c", f"from transformers import AutoModel; AutoModel.from_pretrained({SMALL!r})"
+    )
+    show("cold locate", *median_times({0: partial(python, *locate), 1: loading}, timed[:4]).values())
 
 
 if __name__ == "__main__":
