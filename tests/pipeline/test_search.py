@@ -145,26 +145,15 @@ def test_the_angle_of_view_follows_the_lens_and_the_crop(locator, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("chance", "gain", "as_it_is", "flipped", "claimed"),
-    [
-        (0.98, 1, 68, 15, False),
-        (0.98, 1, 30, 40, False),
-        (0.98, 1, 0, 5, False),
-        (0.98, 1, 3, None, True),
-        (0.98, 1, 9, 70, True),
-        (0.98, 0.3, 0, 70, False),
-        (0.4, 0.3, 3, 34, True),
-        (0.4, 0.3, 12, 34, False),
-        (0.4, 0.3, None, None, False),
-        (0.4, -0.1, 0, 70, False),
-    ],
+    ("as_it_is", "flipped", "claimed"),
+    [(68, 15, False), (30, 40, False), (0, 5, False), (3, None, True), (9, 70, True)],
 )
-def test_a_claim_of_mirroring_weighs_strength_and_keypoints(chance, gain, as_it_is, flipped, claimed):
-    def result(chance, strength, keypoints):
+def test_keypoints_can_refute_a_stronger_match_in_the_mirror(as_it_is, flipped, claimed):
+    def result(strength, keypoints):
         best = Ranked(0, 0, 0, [], None if keypoints is None else np.zeros((keypoints, 4)))
-        estimate = locate.Estimate(None, {"strength": strength}, Confidence(chance, chance))
+        estimate = locate.Estimate(None, {"strength": strength}, Confidence(0.98, 0.9))
         return locate.Result(None, locate.EVERYWHERE, [best], [best], estimate, None)
 
-    mirrored = result(0.98, 9 + gain, flipped)
-    chosen = mirrored_if_proven(result(chance, 9, as_it_is), mirrored, lambda first, **_: first)
+    mirrored = result(10, flipped)
+    chosen = mirrored_if_proven(result(9, as_it_is), mirrored, lambda first, **_: first)
     assert (chosen is mirrored) == claimed

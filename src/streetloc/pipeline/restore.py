@@ -86,20 +86,18 @@ def likelier(before: Result, restored: Result, look: SecondLook) -> Result:
 def mirrored_if_proven(before: Result, restored: Result, look: SecondLook) -> Result:
     """Choose the mirror image only if it matches far better, and outnumbers any keypoints of the photo as it is."""
     old, new = (result.estimate.features.get("strength", 0) for result in (before, restored))
-    stronger = new - old >= _MIRROR_STRENGTH
-    # Patches change little in a mirror, so keypoints may still settle a slight gain for an unsure photo.
-    if not restored.ranking or not (stronger or (new > old and not before.located)):
+    if not restored.ranking or new - old < _MIRROR_STRENGTH:
         return before
     vouching = before.ranking[0].keypoint_count if before.ranking else 0
-    restored = look(restored, even_if_sure=not stronger or vouching >= _MIRROR_KEYPOINTS)
+    restored = look(restored, even_if_sure=vouching >= _MIRROR_KEYPOINTS)
     best, confidence = restored.ranking[0], restored.estimate.confidence
     # Odds level off once a photo is located, but the match's strength does not.
-    gained = confidence.odds > _MIRROR_GAIN * before.estimate.confidence.odds
+    gained = (
+        before.located and restored.located
+    ) or confidence.odds > _MIRROR_GAIN * before.estimate.confidence.odds
     if best.keypoints is None:
-        proven = stronger and confidence.place >= SURE_FROM
-    else:
-        proven = best.keypoint_count >= max(_MIRROR_KEYPOINTS, (2 if stronger else 4) * vouching)
-    return restored if proven and (gained or (before.located and restored.located)) else before
+        return restored if gained and confidence.place >= SURE_FROM else before
+    return restored if gained and best.keypoint_count >= max(_MIRROR_KEYPOINTS, 2 * vouching) else before
 
 
 class Restorer(NamedTuple):
