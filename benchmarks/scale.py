@@ -12,8 +12,6 @@ import multiprocessing
 import os
 import re
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -29,7 +27,7 @@ from accuracy import report
 from scale_city import Distractors, extract, grow, other_streets, pooled_vectors
 from scipy.spatial import KDTree
 from streets import Trial, read_records, split_streets, write_table
-from timing import median_times
+from timing import cold_times, median_times
 
 import streetloc
 from streetloc.configs.settings import Recipe
@@ -217,19 +215,8 @@ class Benchmark:
 
     def cold(self) -> None:
         """Time a new process, with the model exported and the files in the page cache."""
-
-        def command(*arguments: object) -> Callable[[Path], object]:
-            start = [sys.executable, *arguments]
-            offline = os.environ | {"HF_HUB_OFFLINE": "1"}
-            return lambda photo: subprocess.run([*start, photo], check=True, capture_output=True, env=offline)
-
-        contenders = {f"{p:g}%": command("-m", "streetloc", "locate", f) for p, f in self.folders.items()}
-        model = DEFAULT.features.model
-        loading = f"from transformers import AutoModel; AutoModel.from_pretrained({model!r})"
-        subprocess.run(
-            [sys.executable, "-c", loading], check=True, capture_output=True
-        )  # Fetches its config.
-        times = median_times(contenders | {"plain": command("-c", loading)}, self.photos[:4])
+        contenders = {f"{p:g}%": ("-m", "streetloc", "locate", f) for p, f in self.folders.items()}
+        times = cold_times(contenders, DEFAULT.features.model, self.photos[:4])
         print(f"importing transformers and loading the model: {times['plain']:.2f} s")
         for name in contenders:
             print(f"{name}: {times[name]:.2f} s, {times['plain'] / times[name]:.1f}x as fast")

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from streets import read_records, write_table
-from timing import median_times, take_turns
+from timing import cold_times, take_turns
 
 import streetloc
 
@@ -86,10 +86,8 @@ def main() -> None:
 
     seconds, baseline = between_passes(eager, *locate, *photos[:BATCH], "--quick")
     show("a batch with --quick", seconds / len(photos[:BATCH]), baseline)
-    loading = partial(
-        python, "-c", f"from transformers import AutoModel; AutoModel.from_pretrained({SMALL!r})"
-    )
-    show("cold locate", *median_times({0: partial(python, *locate), 1: loading}, timed[:4]).values())
+    times = cold_times({"ours": locate}, SMALL, timed[:4])
+    show("cold locate", times["ours"], times["plain"])
 
 
 if __name__ == "__main__":

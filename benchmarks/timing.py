@@ -1,7 +1,10 @@
 """Timing several contenders in one run."""
 
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -21,3 +24,21 @@ def take_turns(contenders: Mapping[object, Callable], inputs: Iterable) -> dict[
 def median_times(contenders: Mapping[object, Callable], inputs: Iterable) -> dict[object, float]:
     """Return the medians of `take_turns`."""
     return {name: float(np.median(times)) for name, times in take_turns(contenders, inputs).items()}
+
+
+def cold_times(commands: Mapping[str, Sequence], model: str, photos: Iterable) -> dict[object, float]:
+    """Time Python's arguments on each photo in a new process, and as `plain` transformers loading `model`.
+
+    All run offline, so that none waits for the Hub.
+    """
+
+    def start(*arguments: object) -> Callable:
+        offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+        return lambda photo: subprocess.run(
+            [sys.executable, *arguments, photo], check=True, capture_output=True, env=offline
+        )
+
+    loading = f"from transformers import AutoModel; AutoModel.from_pretrained({model!r})"
+    subprocess.run([sys.executable, "-c", loading], check=True, capture_output=True)  # Fetches its config.
+    contenders = {name: start(*arguments) for name, arguments in commands.items()}
+    return median_times(contenders | {"plain": start("-c", loading)}, photos)
